@@ -1,0 +1,1 @@
+//! Internal to Wayside: only the `wayside` crate is a stable interface.

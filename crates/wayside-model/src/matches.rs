@@ -1,0 +1,100 @@
+//! Matches, their order and their ids.
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::Text;
+use crate::hash::{combine, hash_bytes};
+use crate::location::Location;
+use crate::time::{Stamp, Time};
+use crate::unit::Unit;
+use crate::value::{Type, Value};
+
+/// The id that each of a rule's variables took, then a group's values.
+pub type Binding = SmallVec<[Option<Text>; 2]>;
+
+/// An event's place in the order in which events take effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Turn {
+    pub time: Time,
+    pub rank: u64,
+}
+
+impl Turn {
+    /// For a match that acts as an event: after the input, and after the matches of earlier rules.
+    pub fn of_match(time: Time, rule_position: u32, line: u64) -> Turn {
+        Turn { time, rank: 1 << 63 | u64::from(rule_position) << 36 | line }
+    }
+}
+
+/// What a writer needs to know about a rule.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heading {
+    pub name: String,
+    /// The name of each variable. A match's binding begins with these.
+    pub variables: Vec<String>,
+    /// The variables that its matches may bind.
+    pub subjects: Vec<usize>,
+    pub values: Vec<ValueHeading>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ValueHeading {
+    pub name: String,
+    pub ty: Type,
+    pub unit: Option<Unit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    /// The rule's position among those that run.
+    pub rule: u32,
+    pub at: Time,
+    pub stamp: Stamp,
+    pub binding: Binding,
+    /// How much of the binding is subjects.
+    pub variables: u16,
+    pub location: Location,
+    pub values: Vec<Value>,
+    /// The last event of each part of a complex event.
+    pub parts: Box<[Turn]>,
+    pub last: Turn,
+    /// A hash of its events.
+    pub digest: u64,
+}
+
+impl Match {
+    /// Each bound variable's index, and its id.
+    pub fn subjects(&self) -> impl Iterator<Item = (usize, &Text)> {
+        let variables = self.binding.iter().take(self.variables.into()).enumerate();
+        variables.filter_map(|(index, id)| Some((index, id.as_ref()?)))
+    }
+
+    /// The order of the output.
+    pub fn line_order(&self, other: &Match) -> Ordering {
+        (self.at, self.rule)
+            .cmp(&(other.at, other.rule))
+            .then_with(|| self.subjects().map(|it| it.1).cmp(other.subjects().map(|it| it.1)))
+            .then_with(|| self.tie_break().cmp(&other.tie_break()))
+    }
+
+    fn tie_break(&self) -> impl Ord {
+        let parts =
+            if self.parts.is_empty() { std::slice::from_ref(&self.last) } else { &self.parts };
+        (self.stamp, &self.binding, parts, self.digest)
+    }
+
+    /// Depends only on the rule's name and on the match.
+    pub fn id(&self, rule_name: &str) -> u64 {
+        let identity = identity(&self.binding, self.stamp, self.at, self.digest);
+        combine(hash_bytes(rule_name.as_bytes()), identity)
+    }
+}
+
+/// A hash that tells one match of a pattern from every other.
+pub fn identity(binding: &Binding, stamp: Stamp, at: Time, digest: u64) -> u64 {
+    let subjects = binding.iter().map(|id| id.as_ref().map_or(0, |id| hash_bytes(id.as_bytes())));
+    subjects.chain([stamp.start, stamp.end, at].map(|time| time.0 as u64)).fold(digest, combine)
+}

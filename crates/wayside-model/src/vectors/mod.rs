@@ -1,0 +1,168 @@
+//! Kernels that turn columns and text into bit masks, with instructions chosen at run time.
+//!
+//! Every path gives the same bits as the portable one, which is safe code. Bit `i % 64` of word
+//! `i / 64` stands for item `i`, and bits past the end are clear.
+
+use serde::Serialize;
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+impl Comparison {
+    /// False when either is NaN, even for `NotEqual`.
+    #[inline]
+    pub fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
+        match self {
+            Comparison::Equal => a == b,
+            Comparison::NotEqual => a.partial_cmp(&b).is_some_and(|order| order.is_ne()),
+            Comparison::Less => a < b,
+            Comparison::AtMost => a <= b,
+            Comparison::Greater => a > b,
+            Comparison::AtLeast => a >= b,
+        }
+    }
+
+    /// The same test with its sides swapped.
+    pub fn mirrored(self) -> Comparison {
+        match self {
+            Comparison::Less => Comparison::Greater,
+            Comparison::AtMost => Comparison::AtLeast,
+            Comparison::Greater => Comparison::Less,
+            Comparison::AtLeast => Comparison::AtMost,
+            symmetric => symmetric,
+        }
+    }
+
+    pub fn is_ordering(self) -> bool {
+        !matches!(self, Comparison::Equal | Comparison::NotEqual)
+    }
+}
+
+/// A set of instructions that this processor is known to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Vectors(Path);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Path {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
+}
+
+impl Vectors {
+    pub const PORTABLE: Vectors = Vectors(Path::Portable);
+
+    pub fn fastest() -> Vectors {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = avx2::Avx2::detect() {
+            return Vectors(Path::Avx2(avx2));
+        }
+        #[cfg(target_arch = "aarch64")]
+        if let Some(neon) = neon::Neon::detect() {
+            return Vectors(Path::Neon(neon));
+        }
+        Vectors::PORTABLE
+    }
+
+    /// Replaces `mask` with which of `values` pass the comparison with `bound`.
+    pub fn compare(self, values: &[f64], comparison: Comparison, bound: f64, mask: &mut Vec<u64>) {
+        mask.clear();
+        let (blocks, tail) = values.as_chunks::<64>();
+        match self.0 {
+            Path::Portable => {
+                mask.extend(blocks.iter().map(|block| portable::compare(block, comparison, bound)));
+            }
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(avx2) => avx2.compare(blocks, comparison, bound, mask),
+            #[cfg(target_arch = "aarch64")]
+            Path::Neon(neon) => neon.compare(blocks, comparison, bound, mask),
+        }
+        if !tail.is_empty() {
+            mask.push(portable::compare(tail, comparison, bound));
+        }
+    }
+
+    /// Replaces `mask` with which bytes of `text` are one of the two `wanted`.
+    pub fn find_either(self, text: &[u8], wanted: [u8; 2], mask: &mut Vec<u64>) {
+        mask.clear();
+        let (blocks, tail) = text.as_chunks::<64>();
+        match self.0 {
+            Path::Portable => {
+                mask.extend(blocks.iter().map(|it| portable::find_either(it, wanted)))
+            }
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(avx2) => avx2.find_either(blocks, wanted, mask),
+            #[cfg(target_arch = "aarch64")]
+            Path::Neon(neon) => neon.find_either(blocks, wanted, mask),
+        }
+        if !tail.is_empty() {
+            mask.push(portable::find_either(tail, wanted));
+        }
+    }
+}
+
+/// Calls `visit` with the position of each set bit, in order.
+#[inline]
+pub fn for_each_set_bit(mask: &[u64], mut visit: impl FnMut(usize)) {
+    for (index, &word) in mask.iter().enumerate() {
+        let mut left = word;
+        while left != 0 {
+            visit(index * 64 + left.trailing_zeros() as usize);
+            left &= left - 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::Comparison::*;
+    use super::*;
+
+    fn positions(mask: &[u64]) -> Vec<usize> {
+        let mut found = Vec::new();
+        for_each_set_bit(mask, |position| found.push(position));
+        found
+    }
+
+    #[test]
+    fn every_path_marks_what_a_plain_loop_finds() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        let numbers = [f64::NAN, -1.0, -0.0, 0.0, 1.0, 1e300];
+        let mut mask = Vec::new();
+        for length in 0..200 {
+            let values: Vec<f64> =
+                (0..length).map(|_| *numbers.choose(&mut random).unwrap()).collect();
+            let text: Vec<u8> = (0..length).map(|_| random.random::<u8>() & 0x83).collect();
+            for vectors in [Vectors::PORTABLE, Vectors::fastest()] {
+                for test in [Equal, NotEqual, Less, AtMost, Greater, AtLeast] {
+                    vectors.compare(&values, test, 0.0, &mut mask);
+                    let expected: Vec<_> =
+                        (0..length).filter(|&i| test.holds(values[i], 0.0)).collect();
+                    assert_eq!(positions(&mask), expected);
+                }
+                vectors.find_either(&text, [0, 0x81], &mut mask);
+                let expected: Vec<_> =
+                    (0..length).filter(|&i| [0, 0x81].contains(&text[i])).collect();
+                assert_eq!(positions(&mask), expected);
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Finds events in streams of moving vehicles.
