@@ -43,6 +43,10 @@ impl Grid {
         Point { x: self.origin.x + column * self.step.0, y: self.origin.y - row * self.step.1 }
     }
 
+    pub fn centre(&self, cell: Cell) -> Point {
+        self.point_at(f64::from(cell.row) + 0.5, f64::from(cell.column) + 0.5)
+    }
+
     /// The cells whose centres `shape` holds. `None` if finding them takes more than `budget`,
     /// which is lowered by what it took.
     pub fn cover(&self, shape: &Shape, budget: &mut u64) -> Option<CellSet> {
@@ -58,10 +62,7 @@ impl Grid {
                     self.cell_at(east, bounds.low.y),
                 );
                 *budget = budget.checked_sub(count)?;
-                let centre = |cell: &Cell| {
-                    self.point_at(f64::from(cell.row) + 0.5, f64::from(cell.column) + 0.5)
-                };
-                covered.extend(block.filter(|cell| shape.contains(centre(cell))));
+                covered.extend(block.filter(|cell| shape.contains(self.centre(*cell))));
             }
         }
         Some(CellSet::new(covered))

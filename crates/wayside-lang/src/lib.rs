@@ -1,1 +1,21 @@
+//! Both notations to a checked [`program::Program`], and that to a coloured, timed [`net::Net`].
+//!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
+
+pub mod calendar;
+mod check;
+pub mod diagnostic;
+pub mod expr;
+pub mod net;
+pub mod program;
+mod syntax;
+pub mod table;
+pub mod term;
+
+pub use check::{Files, NoFiles, compile};
+
+/// A hash that names a thing by its content, the same on every machine.
+pub fn content_hash(content: &impl serde::Serialize) -> u128 {
+    // Only a sequence of unknown length can fail, and no type here writes one.
+    xxhash_rust::xxh3::xxh3_128(&postcard::to_stdvec(content).unwrap_or_default())
+}

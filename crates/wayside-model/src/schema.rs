@@ -48,6 +48,15 @@ impl Measure {
     }
 }
 
+/// The length and width, in metres, of an agent that does not report them.
+pub fn usual_size(kind: &str) -> (f64, f64) {
+    match kind {
+        _ if kind.eq_ignore_ascii_case("pedestrian") => (0.5, 0.5),
+        _ if kind.eq_ignore_ascii_case("bicycle") => (1.8, 0.6),
+        _ => (4.5, 1.8),
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
     pub name: String,

@@ -1,0 +1,325 @@
+//! Rules after checking. Names are resolved, and each rule holds all that it refers to.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::Serialize;
+use wayside_geo::cells::PlaceRelation;
+use wayside_geo::grid::Grid;
+use wayside_geo::layer::Layer;
+use wayside_model::Text;
+use wayside_model::matches::{Heading, ValueHeading};
+use wayside_model::schema::{Layout, Measure, Schema};
+use wayside_model::time::{Duration, Stamp, Time, TimeRelation};
+
+use crate::calendar::Windows;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::expr::{Expr, Op};
+use crate::term::{Attribute, Probe, StepId, Term, Var};
+
+pub type Vars = BTreeSet<Var>;
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub rules: Vec<Arc<Rule>>,
+    pub warnings: Vec<Diagnostic>,
+    /// What the rules count on, but only the whole input can confirm.
+    pub expectations: Vec<(Expectation, Span)>,
+    /// What the rules were checked against.
+    pub schema: Schema,
+    /// The file's own `forget`, which is also how long cleaning remembers an agent.
+    pub forget: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Expectation {
+    Kind(Text),
+    Field(Text),
+    Agent(Text),
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub name: String,
+    /// The `each` variables in order, then the named agents as declared.
+    pub variables: Vec<String>,
+    /// Pairs of variables that must take different ids.
+    pub apart: Vec<(Var, Var)>,
+    pub pattern: Pattern,
+    /// `where`. A sequence or a complex event applies it before choosing among its candidates.
+    pub filter: Option<Expr<Term>>,
+    pub grouping: Option<Grouping>,
+    pub emits: Vec<(ValueHeading, Expr<Term>)>,
+    pub having: Option<Expr<Term>>,
+    pub cooldown: Option<Duration>,
+    pub forget: Duration,
+    pub max_pending: usize,
+    /// 0 for a rule that reads only the input, and one more than that of any rule it reads.
+    pub source_depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Base(Step),
+    Run { step: Step, lasting: Duration, is_episode: bool },
+    Sequence { parts: Vec<Part>, within: Duration },
+    Pair { sides: Box<[Pattern; 2]>, operator: Operator },
+    Either(Box<[Pattern; 2]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub pattern: Pattern,
+    pub is_no: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Operator {
+    /// `None` for `and` and the place operators.
+    pub time: Option<TimeRelation>,
+    pub place: Option<PlaceRelation>,
+    pub grid: Option<Grid>,
+    /// The longest gap. Always set for `before` and `after`.
+    pub within: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub id: StepId,
+    pub lead: Var,
+    /// The earlier rule whose matches are its events, or else the input.
+    pub source: Option<Arc<Rule>>,
+    /// Never more than the rule's `forget`.
+    pub max_gap: Duration,
+    /// With the test of the lead's kind or id.
+    pub condition: Condition,
+    /// Its other variables, each of which may use those before it.
+    pub ties: Vec<Tie>,
+    /// It has a top-level `exits`.
+    pub leaves: bool,
+    /// It has a top-level `enters` or `crosses`.
+    pub arrives: bool,
+}
+
+/// The shape of a condition, which the net keeps.
+#[derive(Clone, Debug)]
+pub enum Condition {
+    Test { expr: Expr<Term>, text: String },
+    Series(Vec<Condition>),
+    Parallel(Vec<Condition>),
+    Choice(Vec<Condition>),
+}
+
+/// How to find every zone for which the condition can be true.
+#[derive(Clone, Debug, Serialize)]
+pub struct Tie {
+    pub var: Var,
+    pub layer: Arc<Layer>,
+    /// The union of what these find.
+    pub ways: Vec<Way>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Way {
+    /// `in`, `enters`, `exits` or `crosses`.
+    Probe(Probe),
+    /// `in`, for an input of cells.
+    Cell(Grid),
+    /// Within this many metres.
+    Near(Expr<Term>),
+    Id(Expr<Term>),
+    /// For a tie that reads a label, which is not known until the steps are combined.
+    Every,
+}
+
+#[derive(Clone, Debug)]
+pub struct Grouping {
+    pub vars: Vec<Var>,
+    /// Their text follows the variables in a group's binding.
+    pub values: Vec<Expr<Term>>,
+    pub schedule: Schedule,
+}
+
+/// Which window a match belongs to, and when that closes.
+#[derive(Clone, Debug, Serialize)]
+pub struct Schedule {
+    pub windows: Windows,
+    /// For matches that are groups themselves, which are gathered by their start.
+    pub upstream: Option<Box<Schedule>>,
+}
+
+impl Schedule {
+    pub fn window_of(&self, stamp: Stamp, at: Time) -> Stamp {
+        self.windows.around(if self.upstream.is_some() { stamp.start } else { at })
+    }
+
+    /// A window stays open until the last group that starts in it has come.
+    pub fn closing(&self, window: Stamp) -> Time {
+        let last = |it: &Schedule| it.closing(it.windows.around(window.end.just_before()));
+        self.upstream.as_deref().map_or(window.end, last)
+    }
+}
+
+impl Operator {
+    pub fn allows(&self, a: Stamp, b: Stamp) -> bool {
+        match (self.time, self.within) {
+            (Some(relation), within) => {
+                relation.holds(a, b) && within.is_none_or(|most| a.gap_to(b) <= most)
+            }
+            (None, Some(most)) => a.gap_to(b) <= most,
+            (None, None) => a.is_concurrent_with(b),
+        }
+    }
+}
+
+impl Condition {
+    pub fn to_expr(&self) -> Expr<Term> {
+        let each = |parts: &[Condition]| parts.iter().map(Condition::to_expr).collect();
+        match self {
+            Condition::Test { expr, .. } => expr.clone(),
+            Condition::Series(parts) | Condition::Parallel(parts) => {
+                Expr::Apply(Op::And, each(parts))
+            }
+            Condition::Choice(parts) => Expr::Apply(Op::Or, each(parts)),
+        }
+    }
+}
+
+impl Step {
+    pub fn vars(&self) -> Vars {
+        self.ties.iter().map(|tie| tie.var).chain([self.lead]).collect()
+    }
+}
+
+impl Pattern {
+    /// Its base events in order, with or without those under a `no`.
+    pub fn steps(&self, with_no: bool) -> Vec<&Step> {
+        match self {
+            Pattern::Base(step) | Pattern::Run { step, .. } => vec![step],
+            Pattern::Sequence { parts, .. } => {
+                let wanted = parts.iter().filter(|part| with_no || !part.is_no);
+                wanted.flat_map(|part| part.pattern.steps(with_no)).collect()
+            }
+            Pattern::Pair { sides, .. } | Pattern::Either(sides) => {
+                sides.iter().flat_map(|side| side.steps(with_no)).collect()
+            }
+        }
+    }
+
+    /// The variables that some of its matches bind.
+    pub fn may_bind(&self) -> Vars {
+        self.steps(false).into_iter().flat_map(Step::vars).collect()
+    }
+
+    /// The variables that all of its matches bind.
+    pub fn must_bind(&self) -> Vars {
+        match self {
+            Pattern::Base(step) | Pattern::Run { step, .. } => step.vars(),
+            Pattern::Sequence { parts, .. } => {
+                parts.iter().filter(|it| !it.is_no).flat_map(|it| it.pattern.must_bind()).collect()
+            }
+            Pattern::Pair { sides, .. } => &sides[0].must_bind() | &sides[1].must_bind(),
+            Pattern::Either(sides) => &sides[0].must_bind() & &sides[1].must_bind(),
+        }
+    }
+
+    /// The variables that every part binds, those under a `no` too.
+    pub fn shared(&self) -> Vars {
+        let parts: Vec<&Pattern> = match self {
+            Pattern::Base(_) | Pattern::Run { .. } => vec![self],
+            Pattern::Sequence { parts, .. } => parts.iter().map(|part| &part.pattern).collect(),
+            Pattern::Pair { sides, .. } | Pattern::Either(sides) => sides.iter().collect(),
+        };
+        parts.into_iter().map(Pattern::must_bind).reduce(|a, b| &a & &b).unwrap_or_default()
+    }
+}
+
+impl Rule {
+    /// The variables that its matches may bind.
+    pub fn subjects(&self) -> Vars {
+        match &self.grouping {
+            Some(grouping) => grouping.vars.iter().copied().collect(),
+            None => self.pattern.may_bind(),
+        }
+    }
+
+    pub fn heading(&self) -> Heading {
+        Heading {
+            name: self.name.clone(),
+            variables: self.variables.clone(),
+            subjects: self.subjects().into_iter().collect(),
+            values: self.emits.iter().map(|(heading, _)| heading.clone()).collect(),
+        }
+    }
+
+    /// As events, its matches have these fields: each variable's id, then each value as text.
+    /// They are numbered, because a rule's own names may differ only in case.
+    pub fn field_names(&self) -> Vec<String> {
+        (0..self.variables.len() + self.emits.len()).map(|index| index.to_string()).collect()
+    }
+
+    /// The windows that stamp its matches, if they are groups or pass groups on one by one.
+    pub fn schedule(&self) -> Option<&Schedule> {
+        match (&self.grouping, &self.pattern) {
+            (Some(grouping), _) => Some(&grouping.schedule),
+            (None, Pattern::Base(step)) => step.source.as_ref()?.schedule(),
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` on each term that is read from an event, with the step that reads it.
+    fn each_reading(&self, visit: &mut impl FnMut(&Step, &Term)) {
+        let steps = self.pattern.steps(true);
+        let conditions: Vec<_> = steps.iter().map(|step| step.condition.to_expr()).collect();
+        let mut readings: Vec<(StepId, Expr<Term>)> = Vec::new();
+        let grouped = self.grouping.iter().flat_map(|grouping| &grouping.values);
+        let emitted = self.emits.iter().map(|(_, value)| value);
+        for expr in conditions.iter().chain(&self.filter).chain(grouped).chain(emitted) {
+            expr.each_term(&mut |term| {
+                if let Term::Over(_, values) = term {
+                    readings.extend(values.iter().cloned());
+                }
+            });
+        }
+        for (step, condition) in steps.iter().zip(&conditions) {
+            let own = readings.iter().filter(|(id, _)| *id == step.id).map(|(_, value)| value);
+            for mut term in own.chain([condition]).flat_map(Expr::leaves) {
+                while let Term::Previous(inner) = term {
+                    term = inner;
+                }
+                visit(step, term);
+            }
+        }
+    }
+}
+
+impl Program {
+    pub fn headings(&self) -> Vec<Heading> {
+        self.rules.iter().map(|rule| rule.heading()).collect()
+    }
+
+    /// The columns of the input that the rules read.
+    pub fn layout(&self) -> Layout {
+        let (mut kinds, mut measures, mut fields) = (false, [false; 5], BTreeSet::new());
+        for rule in &self.rules {
+            rule.each_reading(&mut |step, term| match term {
+                _ if step.source.is_some() => {}
+                Term::Attribute(Attribute::Kind) => kinds = true,
+                Term::Attribute(Attribute::Field(name)) => drop(fields.insert(name.to_string())),
+                Term::Attribute(Attribute::Measure(measure)) => {
+                    measures[*measure as usize] = true;
+                    measures[Measure::Speed as usize] |= *measure == Measure::Accel;
+                    kinds |= matches!(measure, Measure::Length | Measure::Width);
+                }
+                _ => {}
+            });
+        }
+        Layout {
+            intervals: self.schema.intervals,
+            place: self.schema.place,
+            kinds: kinds && self.schema.kinds,
+            measures: std::array::from_fn(|index| measures[index] && self.schema.reports[index]),
+            fields: fields.into_iter().collect(),
+        }
+    }
+}

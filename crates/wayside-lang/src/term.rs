@@ -1,0 +1,184 @@
+//! The leaves of a checked expression: what a rule can read.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use wayside_geo::cells::{CellSet, PlaceRelation};
+use wayside_geo::grid::Grid;
+use wayside_geo::layer::Layer;
+use wayside_model::Text;
+use wayside_model::schema::Measure;
+
+use crate::expr::Expr;
+
+/// An index into a rule's variables, and so into a binding.
+pub type Var = usize;
+/// Numbers the base events of one rule.
+pub type StepId = usize;
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Term {
+    /// Of the event at hand.
+    Attribute(Attribute),
+    /// Of the event at hand. Missing if that has no location.
+    Place(Place),
+    /// An attribute, a place or another of these, on the linked previous event.
+    Previous(Box<Term>),
+    /// The id that a variable took.
+    Subject(Var),
+    Property(Property),
+    /// A value for each event of these steps, folded. An event that serves two steps counts once.
+    Over(Fold, Vec<(StepId, Expr<Term>)>),
+    /// A value for each match of a group, folded. Without a group there is one match.
+    Across(Fold, Box<Expr<Term>>),
+    /// Of the match, in seconds.
+    Duration,
+    /// In `having`: one of the rule's values.
+    Emitted(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Attribute {
+    Id,
+    Kind,
+    /// In milliseconds.
+    Start,
+    End,
+    X,
+    Y,
+    /// True, or missing if there is no location.
+    Located,
+    /// As reported, or else derived or by default.
+    Measure(Measure),
+    /// The metres from the linked previous point.
+    Moved,
+    /// Text, by its name in the layout. See [`crate::program::Rule::field_names`] for matches.
+    Field(Text),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Property {
+    pub var: Var,
+    pub layer: Arc<Layer>,
+    pub index: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Fold {
+    /// At the last event, even if it is missing there. All the others skip missing values.
+    Latest,
+    First,
+    Last,
+    Min,
+    Max,
+    Sum,
+    Average,
+    /// This and `Distinct` are 0 over none.
+    Count,
+    Distinct,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Probe {
+    In,
+    Enters,
+    Exits,
+    Crosses,
+    Distance,
+    Bearing,
+}
+
+/// With a `var` it is about that variable's zone. Without, a test holds if it does for any zone,
+/// and a measure is taken to the nearest.
+#[derive(Clone, Debug, Serialize)]
+pub enum Place {
+    /// A point and shapes. A region is a layer of one zone with an empty id.
+    Shapes { probe: Probe, layer: Arc<Layer>, var: Option<Var> },
+    /// The event's cells, and one set for each zone.
+    Cells {
+        relation: PlaceRelation,
+        grid: Option<Grid>,
+        sets: Arc<[Arc<CellSet>]>,
+        var: Option<(Var, Arc<Layer>)>,
+    },
+    /// A point and a region of cells. The cells say what is in it; its `outline`, a layer of one
+    /// zone, gives distances and crossings.
+    Outline { probe: Probe, grid: Grid, set: Arc<CellSet>, outline: Arc<Layer> },
+}
+
+impl Place {
+    pub fn var(&self) -> Option<Var> {
+        match self {
+            Place::Shapes { var, .. } => *var,
+            Place::Cells { var, .. } => var.as_ref().map(|(var, _)| *var),
+            Place::Outline { .. } => None,
+        }
+    }
+
+    pub fn probe(&self) -> Option<Probe> {
+        match self {
+            Place::Shapes { probe, .. } | Place::Outline { probe, .. } => Some(*probe),
+            Place::Cells { .. } => None,
+        }
+    }
+}
+
+impl Term {
+    /// The variable that it needs bound.
+    pub fn var(&self) -> Option<Var> {
+        match self {
+            Term::Place(place) => place.var(),
+            Term::Previous(term) => term.var(),
+            Term::Subject(var) | Term::Property(Property { var, .. }) => Some(*var),
+            _ => None,
+        }
+    }
+
+    /// Whether its value can depend on the agent's earlier events.
+    pub fn has_memory(&self) -> bool {
+        match self {
+            Term::Attribute(attribute) => matches!(
+                attribute,
+                Attribute::Moved
+                    | Attribute::Measure(Measure::Speed | Measure::Heading | Measure::Accel)
+            ),
+            Term::Place(Place::Shapes { probe: Probe::In, layer, .. }) => layer.margin > 0.0,
+            Term::Place(place) => {
+                matches!(place.probe(), Some(Probe::Enters | Probe::Exits | Probe::Crosses))
+            }
+            Term::Previous(_) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Expr<Term> {
+    pub fn attribute(attribute: Attribute) -> Expr<Term> {
+        Expr::Leaf(Term::Attribute(attribute))
+    }
+
+    pub fn vars(&self) -> impl Iterator<Item = Var> {
+        self.leaves().into_iter().filter_map(Term::var)
+    }
+
+    /// Whether a step's condition reads a label.
+    pub fn reads_other_steps(&self) -> bool {
+        self.leaves().iter().any(|term| matches!(term, Term::Over(..)))
+    }
+
+    /// Calls `visit` on every term, those inside other terms too.
+    pub fn each_term(&self, visit: &mut impl FnMut(&Term)) {
+        for mut term in self.leaves() {
+            visit(term);
+            while let Term::Previous(inner) = term {
+                term = inner;
+                visit(term);
+            }
+            match term {
+                Term::Over(_, steps) => steps.iter().for_each(|(_, value)| value.each_term(visit)),
+                Term::Across(_, value) => value.each_term(visit),
+                _ => {}
+            }
+        }
+    }
+}
