@@ -1,1 +1,24 @@
+//! Readers and writers.
+//!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
+//!
+//! [`Input`] looks at the start of a file and settles how to read it. A [`Chunker`] then cuts it
+//! into whole records on one thread, and a [`Decoder`] turns each chunk into columns on any
+//! thread. A [`MatchWriter`] prints the results.
+
+mod error;
+pub mod limits;
+mod read;
+mod write;
+
+pub use error::ReadError;
+pub use read::chunker::{Chunk, Chunker};
+pub use read::counts::ReadCounts;
+pub use read::decoder::{Decoded, Decoder, Origins};
+pub use read::input::{Input, Pace, RoleColumn, Source};
+pub use read::options::{ReadOptions, Role, parse_timezone};
+pub use read::reject::{Reject, RejectWriter};
+pub use read::table::read_table;
+pub use read::times::TimeFormat;
+pub use read::zones::read_zones;
+pub use write::{Format, MatchWriter};

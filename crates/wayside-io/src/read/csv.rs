@@ -1,0 +1,244 @@
+//! Splits CSV into cells, on bit masks of its separators and line endings.
+//!
+//! It follows RFC 4180, and also drops spaces around a cell and takes a quote inside an unquoted
+//! cell as it stands. A record goes on past its first line only if that line has an odd number of
+//! quotes, and the record then closes properly with the right number of fields. Otherwise that
+//! line alone is rejected, so a stray quote cannot swallow the rest of the file.
+
+use memchr::{memchr, memchr2, memrchr};
+use wayside_model::batch::Span;
+use wayside_model::vectors::Vectors;
+
+use super::records::{Records, Respelt, span, without_ending};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    pub separator: u8,
+    /// The number of fields in a record. Zero while it is not known.
+    pub width: usize,
+    pub most_lines: usize,
+}
+
+/// What [`Dialect::scan`] found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scan {
+    /// A record of `lines` lines, with its last `\n` at `end`.
+    Whole {
+        end: usize,
+        lines: usize,
+    },
+    Malformed,
+    /// The text ends inside quotes.
+    Open,
+}
+
+/// A field without its quotes.
+#[derive(Clone, Copy)]
+pub struct Field {
+    span: Span,
+    has_doubled_quotes: bool,
+}
+
+impl Field {
+    pub fn text(self, text: &str) -> String {
+        let raw = &text[self.span.range()];
+        if self.has_doubled_quotes { raw.replace("\"\"", "\"") } else { raw.into() }
+    }
+}
+
+pub const BAD_QUOTE: &str = "a quote is not closed, or text follows the closing quote";
+
+pub fn wrong_width(found: usize, width: usize) -> String {
+    format!("it has {found} field{}, not {width}", if found == 1 { "" } else { "s" })
+}
+
+#[inline]
+fn trim(text: &[u8], mut start: usize, mut end: usize) -> Span {
+    while start < end && text[start] == b' ' {
+        start += 1;
+    }
+    while start < end && text[end - 1] == b' ' {
+        end -= 1;
+    }
+    span(start, end)
+}
+
+fn has_odd_quotes(line: &[u8]) -> bool {
+    line.iter().fold(0u8, |odd, &byte| odd ^ u8::from(byte == b'"')) == 1
+}
+
+impl Dialect {
+    /// Spreadsheets save an empty row as its separators.
+    #[inline]
+    pub fn is_blank(self, line: &[u8]) -> bool {
+        line.iter()
+            .all(|&byte| byte == self.separator || matches!(byte, b' ' | b'\t' | b'\r' | 0x1a))
+    }
+
+    /// Reads the record at `start` into `fields`. `text` ends with a line ending.
+    pub fn scan(self, text: &[u8], start: usize, fields: &mut Vec<Field>) -> Scan {
+        fields.clear();
+        let (mut at, mut lines) = (start, 1);
+        loop {
+            while text.get(at) == Some(&b' ') {
+                at += 1;
+            }
+            if text.get(at) == Some(&b'"') {
+                let (first, mut has_doubled_quotes) = (at + 1, false);
+                at = first;
+                loop {
+                    let Some(step) = memchr2(b'"', b'\n', &text[at..]) else { return Scan::Open };
+                    at += step + 1;
+                    if text[at - 1] == b'\n' {
+                        if lines == self.most_lines
+                            || (lines == 1 && !has_odd_quotes(&text[start..at]))
+                        {
+                            return Scan::Malformed;
+                        }
+                        lines += 1;
+                    } else if text.get(at) == Some(&b'"') {
+                        has_doubled_quotes = true;
+                        at += 1;
+                    } else {
+                        break;
+                    }
+                }
+                fields.push(Field { span: span(first, at - 1), has_doubled_quotes });
+                while matches!(text.get(at), Some(b' ' | b'\r')) {
+                    at += 1;
+                }
+            } else {
+                let first = at;
+                while text.get(at).is_some_and(|&byte| byte != self.separator && byte != b'\n') {
+                    at += 1;
+                }
+                let is_last = text.get(at) == Some(&b'\n');
+                let end = if is_last { without_ending(text, first, at).end as usize } else { at };
+                fields.push(Field { span: trim(text, first, end), has_doubled_quotes: false });
+            }
+            match text.get(at) {
+                Some(&byte) if byte == self.separator => at += 1,
+                Some(b'\n') if lines == 1 || self.width == 0 || fields.len() == self.width => {
+                    return Scan::Whole { end: at, lines };
+                }
+                _ => return Scan::Malformed,
+            }
+        }
+    }
+
+    /// The length of the whole records that these whole lines begin with.
+    pub fn whole_records(self, text: &[u8]) -> usize {
+        let (mut at, mut fields) = (0, Vec::new());
+        while let Some(step) = memchr(b'"', &text[at..]) {
+            let quote = at + step;
+            let mut end = memchr(b'\n', &text[quote..]).map_or(text.len() - 1, |it| quote + it);
+            if has_odd_quotes(&text[quote..end]) {
+                let start = memrchr(b'\n', &text[at..quote]).map_or(at, |it| at + it + 1);
+                match self.scan(text, start, &mut fields) {
+                    Scan::Whole { end: last, .. } => end = last,
+                    Scan::Malformed => {}
+                    Scan::Open => return start,
+                }
+            }
+            at = end + 1;
+        }
+        text.len()
+    }
+
+    /// Splits whole records, keeping the `wanted` columns.
+    pub fn split(
+        self,
+        mut chunk: String,
+        first_line: u64,
+        wanted: &[usize],
+        vectors: Vectors,
+    ) -> Records {
+        let text = chunk.as_bytes();
+        let line_ends = positions(text, [b'\n', b'\n'], vectors);
+        let field_ends = positions(text, [self.separator, b'\n'], vectors);
+        let find_quote =
+            |from: usize| memchr(b'"', &text[from..]).map_or(usize::MAX, |it| from + it);
+        let has_spaces = memchr(b' ', text).is_some();
+
+        let mut records = Records::new(wanted.len(), line_ends.len());
+        let (mut respelt, mut fields) = (Respelt::after(&chunk), Vec::new());
+        let (mut start, mut index, mut field, mut quote) = (0, 0, 0, find_quote(0));
+        while let Some(&end) = line_ends.get(index) {
+            let (mut end, mut lines) = (end as usize, 1);
+            let line = first_line + index as u64;
+            let record = without_ending(text, start, end);
+            let ends = field_ends.get(field..field + self.width).unwrap_or_default();
+            if self.is_blank(&text[record.range()]) {
+                // Not a record.
+            } else if quote > end && ends.last() == Some(&(end as u32)) {
+                for (cells, &column) in records.columns.iter_mut().zip(wanted) {
+                    let first = if column == 0 { start } else { ends[column - 1] as usize + 1 };
+                    let last = ends[column].min(record.end) as usize;
+                    cells.push(if has_spaces {
+                        trim(text, first, last)
+                    } else {
+                        span(first, last)
+                    });
+                }
+                records.spans.push(record);
+                records.lines.push(line);
+                (start, index, field) = (end + 1, index + 1, field + self.width);
+                continue;
+            } else {
+                match self.scan(text, start, &mut fields) {
+                    Scan::Whole { end: last, lines: count } if fields.len() == self.width => {
+                        (end, lines) = (last, count);
+                        for (cells, &column) in records.columns.iter_mut().zip(wanted) {
+                            let field = fields[column];
+                            cells.push(match field.has_doubled_quotes {
+                                true => respelt.add(&field.text(&chunk)),
+                                false => field.span,
+                            });
+                        }
+                        records.spans.push(without_ending(text, start, end));
+                        records.lines.push(line);
+                    }
+                    Scan::Whole { .. } => {
+                        records.skip(
+                            line,
+                            &chunk[record.range()],
+                            wrong_width(fields.len(), self.width),
+                        );
+                    }
+                    _ => records.skip(line, &chunk[record.range()], BAD_QUOTE.into()),
+                }
+            }
+            (start, index) = (end + 1, index + lines);
+            field += field_ends[field..].iter().take_while(|&&it| it as usize <= end).count();
+            if quote < start {
+                quote = find_quote(start);
+            }
+        }
+        chunk.push_str(&respelt.text);
+        records.text = chunk;
+        records
+    }
+}
+
+/// Where either of two bytes is.
+fn positions(text: &[u8], bytes: [u8; 2], vectors: Vectors) -> Vec<u32> {
+    let mut mask = Vec::new();
+    vectors.find_either(text, bytes, &mut mask);
+    let total: usize = mask.iter().map(|word| word.count_ones() as usize).sum();
+    let mut found = vec![0; total + 4];
+    let mut count = 0;
+    for (index, mut word) in mask.into_iter().enumerate() {
+        let (base, mut at) = (index as u32 * 64, count);
+        count += word.count_ones() as usize;
+        // Four at a time, needed or not: a branch for each bit would often be mispredicted.
+        while at < count {
+            for slot in &mut found[at..at + 4] {
+                *slot = base + word.trailing_zeros();
+                word &= word.wrapping_sub(1);
+            }
+            at += 4;
+        }
+    }
+    found.truncate(total);
+    found
+}

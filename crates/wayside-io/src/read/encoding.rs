@@ -1,0 +1,143 @@
+//! Makes text with `\n` line endings out of a file's bytes, and refuses what is not text.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::ReadError;
+use crate::limits::{LARGEST_WHOLE_FILE, LONGEST_RECORD};
+
+pub type Bytes = Box<dyn Read + Send>;
+
+/// How a file begins, what it then is, and the command that unpacks it.
+const PACKED: [(&[u8], &str, &str); 5] = [
+    (b"\x1f\x8b", "compressed with gzip", "gzip -dc"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd", "zstd -dc"),
+    (b"BZh91AY", "compressed with bzip2", "bzip2 -dc"),
+    (b"\xfd7zXZ", "compressed with xz", "xz -dc"),
+    (b"PK\x03\x04", "a zip archive or a spreadsheet", "unzip -p"),
+];
+
+/// Appends what one read gives, so it waits only while nothing has arrived. False at the end.
+pub fn read_some(reader: &mut impl Read, buffer: &mut Vec<u8>) -> io::Result<bool> {
+    let mut piece = [0; 1 << 16];
+    loop {
+        match reader.read(&mut piece) {
+            Ok(count) => {
+                buffer.extend_from_slice(&piece[..count]);
+                return Ok(count > 0);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+pub fn put_back(head: Vec<u8>, rest: Bytes) -> Bytes {
+    Box::new(Cursor::new(head).chain(rest))
+}
+
+/// The text of `reader` without its byte order mark, and the encoding that it came in.
+pub fn open_text(name: &str, mut reader: Bytes) -> Result<(Bytes, &'static Encoding), ReadError> {
+    let failed = |error| ReadError::io(name, error);
+    let mut head = Vec::new();
+    while head.len() < 7 && read_some(&mut reader, &mut head).map_err(failed)? {}
+    if let Some((_, what, command)) = PACKED.iter().find(|(magic, ..)| head.starts_with(magic)) {
+        let message = format!("it is {what}; unpack it first, for example with `{command}`");
+        return Err(ReadError::not_understood(name, message));
+    }
+    let (encoding, mark) = Encoding::for_bom(&head).unwrap_or(match head[..] {
+        [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => (UTF_16BE, 0),
+        _ => (UTF_8, 0),
+    });
+    head.drain(..mark);
+    if encoding != UTF_8 {
+        let wide = put_back(std::mem::take(&mut head), reader);
+        reader = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(wide));
+    }
+    while ends_lines_with_cr(&head).is_none()
+        && head.len() <= LONGEST_RECORD
+        && read_some(&mut reader, &mut head).map_err(failed)?
+    {}
+    if is_binary(&head) {
+        let what = if head.starts_with(b"PAR1") { "a Parquet file" } else { "binary data" };
+        return Err(ReadError::not_understood(
+            name,
+            format!("it is {what}, and only text is read"),
+        ));
+    }
+    let has_cr_endings = ends_lines_with_cr(&head) == Some(true);
+    let text = put_back(head, reader);
+    Ok((if has_cr_endings { Box::new(CrToLf(text)) } else { text }, encoding))
+}
+
+/// `None` until the first line ending is whole.
+fn ends_lines_with_cr(text: &[u8]) -> Option<bool> {
+    let ending = &text[memchr::memchr2(b'\r', b'\n', text)?..];
+    ending.iter().find(|&&byte| byte != b'\r').map(|&byte| byte != b'\n')
+}
+
+fn is_binary(head: &[u8]) -> bool {
+    let head = &head[..head.len().min(1024)];
+    let controls = head.iter().filter(|&&byte| byte < b' ' && !b"\t\n\r\x1b".contains(&byte));
+    controls.count() * 16 > head.len()
+}
+
+struct CrToLf(Bytes);
+
+impl Read for CrToLf {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        for byte in &mut buffer[..count] {
+            *byte = if *byte == b'\r' { b'\n' } else { *byte };
+        }
+        Ok(count)
+    }
+}
+
+/// The text, and how many of its lines were not UTF-8. Each line is judged by itself, so that the
+/// result does not depend on where chunks are cut.
+pub fn to_text(bytes: Vec<u8>) -> (String, u64) {
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) => return (text, 0),
+        Err(error) => error.into_bytes(),
+    };
+    let (mut text, mut recoded) = (String::with_capacity(bytes.len()), 0);
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        match std::str::from_utf8(line) {
+            Ok(line) => text.push_str(line),
+            Err(_) => {
+                text.push_str(&WINDOWS_1252.decode_without_bom_handling(line).0);
+                recoded += 1;
+            }
+        }
+    }
+    (text, recoded)
+}
+
+/// A file of zones or a table, as text that ends with a line ending.
+pub fn read_whole(path: &Path) -> Result<String, ReadError> {
+    let name = path.display().to_string();
+    let failed = |error| ReadError::io(&name, error);
+    let too_large = || {
+        let message = format!("it is larger than the limit of {} GiB", LARGEST_WHOLE_FILE >> 30);
+        ReadError::not_understood(&name, message)
+    };
+    let file = File::open(path).map_err(failed)?;
+    if file.metadata().map_err(failed)?.len() > LARGEST_WHOLE_FILE as u64 {
+        return Err(too_large());
+    }
+    let (text, _) = open_text(&name, Box::new(file))?;
+    let mut bytes = Vec::new();
+    if text.take(LARGEST_WHOLE_FILE as u64 + 1).read_to_end(&mut bytes).map_err(failed)?
+        > LARGEST_WHOLE_FILE
+    {
+        return Err(too_large());
+    }
+    bytes.push(b'\n');
+    Ok(to_text(bytes).0)
+}

@@ -1,0 +1,189 @@
+//! What the user may say about an input that it does not say itself.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::tz::{Offset, TimeZone};
+use wayside_model::schema::Measure;
+use wayside_model::suggest::{list, quote};
+use wayside_model::unit::{Dimension, Unit};
+use wayside_model::vectors::Vectors;
+
+use super::times::TimeFormat;
+
+/// What a column means to the engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Id,
+    Kind,
+    Time,
+    Start,
+    End,
+    Lon,
+    Lat,
+    X,
+    Y,
+    Row,
+    Col,
+    Cells,
+    Speed,
+    Heading,
+    Accel,
+    Length,
+    Width,
+}
+
+impl Role {
+    pub const ALL: [Role; 17] = {
+        use Role::*;
+        [
+            Id, Kind, Time, Start, End, Lon, Lat, X, Y, Row, Col, Cells, Speed, Heading, Accel,
+            Length, Width,
+        ]
+    };
+
+    /// By [`Measure`].
+    pub const MEASURES: [Role; 5] =
+        [Role::Speed, Role::Heading, Role::Accel, Role::Length, Role::Width];
+
+    pub fn name(self) -> &'static str {
+        [
+            "id", "kind", "time", "start", "end", "lon", "lat", "x", "y", "row", "col", "cells",
+            "speed", "heading", "accel", "length", "width",
+        ][self as usize]
+    }
+
+    pub(crate) fn measure(self) -> Option<Measure> {
+        Role::MEASURES.iter().position(|&role| role == self).map(|index| Measure::ALL[index])
+    }
+
+    /// `None` for a role that takes no unit.
+    pub fn dimension(self) -> Option<Dimension> {
+        match self {
+            Role::Time | Role::Start | Role::End => Some(Dimension::DURATION),
+            Role::Lon | Role::Lat => Some(Dimension::ANGLE),
+            Role::X | Role::Y => Some(Dimension::LENGTH),
+            _ => self.measure().map(Measure::dimension),
+        }
+    }
+
+    /// The unit that `text` names, if this role can have it.
+    pub fn unit(self, text: &str) -> Result<Unit, String> {
+        let dimension = self.dimension().ok_or_else(|| format!("`{self}` takes no unit"))?;
+        let text =
+            if self == Role::Speed && text.eq_ignore_ascii_case("ms") { "m/s" } else { text };
+        Unit::loosely_named(text).filter(|unit| unit.dimension == dimension).ok_or_else(|| {
+            format!(
+                "{} is not a unit of `{self}`, which takes {}",
+                quote(text),
+                dimension.unit_names()
+            )
+        })
+    }
+
+    pub(crate) fn is_time(self) -> bool {
+        matches!(self, Role::Time | Role::Start | Role::End)
+    }
+
+    pub(crate) fn is_place(self) -> bool {
+        (Role::Lon..=Role::Cells).contains(&self)
+    }
+
+    pub(crate) fn is_coordinate(self) -> bool {
+        self == Role::Id || self.is_time() || self.is_place()
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Role {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Role, String> {
+        Role::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            format!(
+                "{} is not a role; the roles are {}",
+                quote(text),
+                list(Role::ALL.map(Role::name))
+            )
+        })
+    }
+}
+
+/// Of two settings for one role, the later holds.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// A name, a number from 1, a dotted path in JSON, or two of those joined by `+`.
+    pub columns: Vec<(Role, String)>,
+    /// These override the units in a header.
+    pub units: Vec<(Role, Unit)>,
+    pub time_format: Option<TimeFormat>,
+    /// For dates that give no offset.
+    pub timezone: TimeZone,
+    pub no_header: bool,
+    pub vectors: Vectors,
+}
+
+impl Default for ReadOptions {
+    fn default() -> ReadOptions {
+        ReadOptions {
+            columns: Vec::new(),
+            units: Vec::new(),
+            time_format: None,
+            timezone: TimeZone::UTC,
+            no_header: false,
+            vectors: Vectors::fastest(),
+        }
+    }
+}
+
+impl ReadOptions {
+    /// Parses the value of `--column`: `ROLE=NAME`.
+    pub fn parse_column(text: &str) -> Result<(Role, String), String> {
+        let (role, name) = text
+            .split_once('=')
+            .filter(|(_, name)| !name.trim().is_empty())
+            .ok_or("expected ROLE=NAME, such as `id=plate`")?;
+        Ok((role.trim().parse()?, name.trim().into()))
+    }
+
+    /// Parses the value of `--unit`: `ROLE=UNIT`.
+    pub fn parse_unit(text: &str) -> Result<(Role, Unit), String> {
+        let (role, unit) =
+            text.split_once('=').ok_or("expected ROLE=UNIT, such as `speed=km/h`")?;
+        let role: Role = role.trim().parse()?;
+        Ok((role, role.unit(unit.trim())?))
+    }
+
+    pub(crate) fn column(&self, role: Role) -> Option<&str> {
+        self.columns.iter().rfind(|(it, _)| *it == role).map(|(_, name)| name.as_str())
+    }
+
+    /// The two axes share a unit unless each has its own, and so do the times.
+    pub(crate) fn unit(&self, role: Role) -> Option<Unit> {
+        let is_axis = |role| matches!(role, Role::X | Role::Y);
+        let shares =
+            |other: Role| (is_axis(role) && is_axis(other)) || (role.is_time() && other.is_time());
+        let own = self.units.iter().rfind(|(it, _)| *it == role);
+        own.or_else(|| self.units.iter().rfind(|(it, _)| shares(*it))).map(|(_, unit)| *unit)
+    }
+}
+
+/// Parses the value of `--input-timezone`: a name such as `Europe/Berlin`, or an offset.
+pub fn parse_timezone(text: &str) -> Result<TimeZone, String> {
+    let fixed = || {
+        let parsed = jiff::fmt::strtime::parse("%:z", text)
+            .or_else(|_| jiff::fmt::strtime::parse("%z", text));
+        parsed.ok()?.offset().map(Offset::to_time_zone)
+    };
+    TimeZone::get(text).ok().or_else(fixed).ok_or_else(|| {
+        format!(
+            "{} is not a time zone; expected one such as `Europe/Berlin` or `+02:00`",
+            quote(text)
+        )
+    })
+}

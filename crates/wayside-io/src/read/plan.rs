@@ -1,0 +1,340 @@
+//! How an input is to be read: the column and unit of each role, and the form of times and numbers.
+
+use jiff::tz::TimeZone;
+use wayside_model::schema::{Column, PlaceForm, Schema};
+use wayside_model::suggest::quote;
+use wayside_model::unit::Unit;
+use wayside_model::vectors::Vectors;
+
+use super::counts::SWAPPED;
+use super::csv::Dialect;
+use super::dates::OrderEvidence;
+use super::decimal::{any_number, has_decimal_comma};
+use super::options::{ReadOptions, Role};
+use super::roles::{Choice, Chooser};
+use super::sample::{Doubt, Sample};
+use super::times::{TimeFormat, split_interval};
+
+/// In order of preference.
+const PLACES: [(&[Role], PlaceForm); 4] = [
+    (&[Role::Lon, Role::Lat], PlaceForm::Degrees),
+    (&[Role::X, Role::Y], PlaceForm::Metres),
+    (&[Role::Row, Role::Col], PlaceForm::Cells),
+    (&[Role::Cells], PlaceForm::Cells),
+];
+
+#[derive(Clone, Debug)]
+pub struct Taken {
+    pub role: Role,
+    pub choice: Choice,
+    /// `None` if nothing states one.
+    pub unit: Option<Unit>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// `None` for JSON Lines.
+    pub dialect: Option<Dialect>,
+    pub names: Vec<String>,
+    pub taken: Vec<Taken>,
+    /// The units that flags give, also for JSON keys that have not come yet.
+    pub said_units: [Option<Unit>; Role::ALL.len()],
+    pub place: PlaceForm,
+    pub intervals: bool,
+    pub time_format: TimeFormat,
+    pub zone: TimeZone,
+    pub has_decimal_comma: bool,
+    pub vectors: Vectors,
+    /// What the sample says about the order of day and month, if the format lacks it.
+    pub evidence: OrderEvidence,
+}
+
+impl Plan {
+    pub fn make(sample: &Sample, options: &ReadOptions) -> Result<Plan, Doubt> {
+        if let Some((role, unit)) =
+            options.units.iter().find(|(role, unit)| role.dimension() != Some(unit.dimension))
+        {
+            role.unit(unit.name)?;
+        }
+        let chooser = Chooser::new(sample, options)?;
+        let mut chosen = choose_times(&chooser)?;
+        chosen.push((Role::Id, chooser.choose(Role::Id).ok_or_else(|| chooser.missing(Role::Id))?));
+        if let Some(doubt) = chosen.iter().find_map(|(_, choice)| choice.doubt.clone()) {
+            return Err(doubt.into());
+        }
+        let may_come_late = sample.dialect.is_none() && !sample.is_whole;
+        let place = match choose_place(&chooser, &mut chosen)? {
+            PlaceForm::Nowhere if may_come_late => PlaceForm::Degrees,
+            place => place,
+        };
+        for role in Role::MEASURES.into_iter().chain([Role::Kind]) {
+            chosen.extend(chooser.choose(role).map(|choice| (role, choice)));
+        }
+        chosen.sort_by_key(|(role, _)| *role);
+        let names = chooser.names;
+        let taken = chosen
+            .into_iter()
+            .map(|(role, choice)| with_unit(role, choice, &names, options))
+            .collect();
+        let mut plan = Plan {
+            dialect: sample.dialect,
+            names,
+            taken,
+            said_units: Role::ALL.map(|role| options.unit(role)),
+            place,
+            intervals: false,
+            time_format: TimeFormat::dates(),
+            zone: options.timezone.clone(),
+            has_decimal_comma: false,
+            vectors: options.vectors,
+            evidence: OrderEvidence::default(),
+        };
+        plan.settle_times(sample, options)?;
+        plan.settle_decimal_comma(sample);
+        plan.check_latitudes(sample)?;
+        Ok(plan)
+    }
+
+    pub fn get(&self, role: Role) -> Option<&Taken> {
+        self.taken.iter().find(|taken| taken.role == role)
+    }
+
+    /// The name of a role's column, for a message.
+    pub fn name_of(&self, choice: &Choice) -> String {
+        let first = &self.names[choice.column];
+        choice.joined.map_or(first.clone(), |second| format!("{first}+{}", self.names[second]))
+    }
+
+    fn settle_times(&mut self, sample: &Sample, options: &ReadOptions) -> Result<(), Doubt> {
+        let Some(taken) = self.get(Role::Time).or(self.get(Role::End)) else { return Ok(()) };
+        let Choice { column, joined, unit, .. } = &taken.choice;
+        let cells: Vec<String> = match *joined {
+            Some(second) => sample
+                .cells(*column)
+                .zip(sample.cells(second))
+                .map(|(a, b)| format!("{a} {b}"))
+                .collect(),
+            None => sample.values(*column).map(String::from).collect(),
+        };
+        let unit = options.unit(taken.role).map(|unit| unit.name).or(unit.as_deref());
+        let name = self.name_of(&taken.choice);
+        let guess = || TimeFormat::guess(cells.iter().map(String::as_str), unit);
+        self.time_format = match (
+            options.time_format.clone().or_else(guess),
+            cells.first(),
+            sample.records.rejects.first(),
+        ) {
+            (Some(format), ..) => format,
+            (None, Some(cell), _) => {
+                return Err(Doubt::for_now(format!(
+                    "{} in the column {} is not a time in a form that is known; describe it with \
+                     `--time-format`, as in `--time-format \"%d/%m/%y %H:%M\"`, or name another column \
+                     with `--column time=NAME`",
+                    quote(cell),
+                    quote(&name)
+                )));
+            }
+            (None, None, Some(first)) if sample.records.len() == 0 => {
+                return Err(Doubt::for_now(format!(
+                    "no record could be read\n  line {}: {}",
+                    first.line, first.reason
+                )));
+            }
+            (None, None, _) if sample.is_whole && sample.seen() == 0 => TimeFormat::dates(),
+            (None, None, _) => {
+                let help = "name the time with `--column time=NAME`";
+                return Err(Doubt::for_now(format!(
+                    "the column {} is empty; {help}",
+                    quote(&name)
+                )));
+            }
+        };
+        let as_time = name.replace('+', " ");
+        if sample.header_line > 0 && TimeFormat::guess([&*as_time].into_iter(), None).is_some() {
+            let line = sample.header_line;
+            return Err(format!(
+                "line {line} holds a time, so it is not a header; add `--no-header`"
+            )
+            .into());
+        }
+        self.intervals = self.get(Role::Start).is_some()
+            || cells.iter().any(|cell| split_interval(cell).is_some());
+        if self.time_format.lacks_order() {
+            cells
+                .iter()
+                .for_each(|cell| self.evidence.add(split_interval(cell).map_or(cell, |it| it.1)));
+        }
+        Ok(())
+    }
+
+    /// Once `evidence` is all that there will be. `is_whole` says that it covers every record.
+    pub fn settle_date_order(&mut self, is_whole: bool) -> Result<(), String> {
+        const HELP: &str =
+            "say which with `--time-format day-first` or `--time-format month-first`";
+        let OrderEvidence { day_first, month_first, either, .. } = &self.evidence;
+        match (self.evidence.order(), day_first.as_ref().zip(month_first.as_ref()), either) {
+            (Some(order), ..) => self.time_format = TimeFormat::ordered(order),
+            (None, Some((day, month)), _) => {
+                return Err(format!(
+                    "{} has the day first, but {} has the month first; {HELP}",
+                    quote(day),
+                    quote(month)
+                ));
+            }
+            (None, None, Some(date)) => {
+                return Err(format!(
+                    "{} could have the day or the month first, and no other date settles it; {HELP}",
+                    quote(date)
+                ));
+            }
+            (None, None, None) if self.evidence.wants_more() && !is_whole => {
+                return Err(format!(
+                    "the first dates do not show whether the day or the month comes first; {HELP}"
+                ));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn settle_decimal_comma(&mut self, sample: &Sample) {
+        let Some(Dialect { separator, .. }) = self.dialect else { return };
+        // Between commas, a quoted `1,2` in any other column is more likely a list.
+        let is_numeric = |column| {
+            self.taken.iter().any(|it| it.choice.column == column && it.role.dimension().is_some())
+        };
+        let columns =
+            (0..self.names.len()).filter(|&column| separator != b',' || is_numeric(column));
+        self.has_decimal_comma = has_decimal_comma(
+            columns.flat_map(|column| sample.cells(column).take(1000)),
+            separator,
+        );
+    }
+
+    /// Stops before any work is done. [`crate::ReadCounts::check`] has the last word.
+    fn check_latitudes(&self, sample: &Sample) -> Result<(), String> {
+        let Some(taken) = self.get(Role::Lat).filter(|_| sample.is_whole) else { return Ok(()) };
+        let numbers = sample
+            .values(taken.choice.column)
+            .filter_map(|it| any_number(it, self.has_decimal_comma));
+        let (bad, good): (Vec<f64>, Vec<f64>) =
+            numbers.partition(|&latitude| is_bad_latitude(latitude));
+        if bad.len() > good.len() { Err(SWAPPED.into()) } else { Ok(()) }
+    }
+
+    pub fn schema(&self) -> Schema {
+        let open = self.dialect.is_none();
+        let column = |(index, name): (usize, &String)| {
+            let holds = |it: &&Taken| it.choice.column == index || it.choice.joined == Some(index);
+            Column {
+                name: name.clone(),
+                is_coordinate: self.taken.iter().filter(holds).any(|it| it.role.is_coordinate()),
+            }
+        };
+        Schema {
+            time: self.time_format.form(),
+            intervals: self.intervals,
+            place: self.place,
+            kinds: open || self.get(Role::Kind).is_some(),
+            reports: Role::MEASURES.map(|role| open || self.get(role).is_some()),
+            // No rule can name a column that has no name.
+            columns: self
+                .names
+                .iter()
+                .enumerate()
+                .filter(|(_, name)| !name.is_empty())
+                .map(column)
+                .collect(),
+            open,
+        }
+    }
+}
+
+/// Exactly 91 is how AIS says "unavailable".
+#[inline]
+pub fn is_bad_latitude(latitude: f64) -> bool {
+    latitude.abs() > 90.0 && latitude != 91.0
+}
+
+fn choose_times(chooser: &Chooser) -> Result<Vec<(Role, Choice)>, Doubt> {
+    let [time, start, end] = [Role::Time, Role::Start, Role::End].map(|role| chooser.choose(role));
+    let [says_time, says_start, says_end] =
+        [Role::Time, Role::Start, Role::End].map(|role| chooser.is_said(role));
+    if says_time && says_end {
+        return Err(
+            "`time` is the end of an event, so `--column` can name only one of `time` and `end`"
+                .to_string()
+                .into(),
+        );
+    }
+    // A column of dates that serves the start and the end is not a time of its own.
+    let time =
+        time.filter(|time| says_time || end.as_ref().is_none_or(|end| end.column != time.column));
+    match (time, start, end) {
+        (Some(time), Some(start), _) if says_start && says_time => {
+            Ok(vec![(Role::Start, start), (Role::End, time)])
+        }
+        (time, Some(start), Some(end)) if says_start || says_end || time.is_none() => {
+            Ok(vec![(Role::Start, start), (Role::End, end)])
+        }
+        (Some(time), Some(start), None) if says_start => {
+            Ok(vec![(Role::Start, start), (Role::End, time)])
+        }
+        (Some(time), None, Some(end)) if says_end => {
+            Ok(vec![(Role::Start, time), (Role::End, end)])
+        }
+        (Some(time), ..) => Ok(vec![(Role::Time, time)]),
+        (None, Some(_), None) if says_start => Err(chooser.missing(Role::End)),
+        (None, None, Some(_)) if says_end => Err(chooser.missing(Role::Start)),
+        _ => Err(chooser.missing(Role::Time)),
+    }
+}
+
+fn choose_place(chooser: &Chooser, chosen: &mut Vec<(Role, Choice)>) -> Result<PlaceForm, Doubt> {
+    let said: Vec<_> = PLACES
+        .into_iter()
+        .filter(|(roles, _)| roles.iter().any(|&it| chooser.is_said(it)))
+        .collect();
+    if let [(first, _), (second, _), ..] = said[..] {
+        return Err(format!(
+            "an event has one location, but `--column` names both `{}` and `{}`",
+            first[0], second[0]
+        )
+        .into());
+    }
+    let mut lacking = None;
+    for &(roles, form) in if said.is_empty() { &PLACES[..] } else { &said } {
+        let found: Vec<_> =
+            roles.iter().filter_map(|&role| Some((role, chooser.choose(role)?))).collect();
+        match roles.iter().find(|role| found.iter().all(|(it, _)| it != *role)) {
+            None => {
+                chosen.extend(found);
+                return Ok(form);
+            }
+            // A lone `x` or `row` can be anything, but a latitude has a longitude somewhere.
+            Some(&role) if !said.is_empty() || found.iter().any(|(it, _)| *it == Role::Lat) => {
+                lacking = Some(role)
+            }
+            Some(_) => {}
+        }
+    }
+    lacking.map_or(Ok(PlaceForm::Nowhere), |role| Err(chooser.missing(role)))
+}
+
+fn with_unit(role: Role, mut choice: Choice, names: &[String], options: &ReadOptions) -> Taken {
+    let mut unit = options.unit(role);
+    // What follows a time or a latitude in brackets is mostly a zone or a datum.
+    let is_scaled = role.measure().is_some() || matches!(role, Role::X | Role::Y);
+    if let (None, Some(said), true) = (unit, &choice.unit, is_scaled) {
+        match role.unit(said) {
+            Ok(known) => unit = Some(known),
+            Err(cause) => {
+                let name = quote(&names[choice.column]);
+                choice.doubt = Some(format!(
+                    "in the column {name}, {cause}; state its unit with `--unit {role}=UNIT`"
+                ));
+            }
+        }
+    }
+    Taken { role, choice, unit }
+}

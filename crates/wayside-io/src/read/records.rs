@@ -1,0 +1,97 @@
+//! A chunk split into cells: what every text format is turned into before any value is parsed.
+
+use wayside_model::batch::Span;
+
+use super::reject::Reject;
+
+/// Invariant: `spans`, `lines` and every column have one entry for each record.
+#[derive(Debug, Default)]
+pub struct Records {
+    /// The chunk, then the cells that had to be spelt anew.
+    pub text: String,
+    /// Each record, without its line ending.
+    pub spans: Vec<Span>,
+    pub lines: Vec<u64>,
+    /// The cells of each column that was asked for. A missing one is empty.
+    pub columns: Vec<Vec<Span>>,
+    pub rejects: Vec<Reject>,
+}
+
+#[inline]
+pub fn span(start: usize, end: usize) -> Span {
+    Span { start: start as u32, end: end as u32 }
+}
+
+/// The line from `start` to the `\n` at `end`, without the `\r`s before that.
+#[inline]
+pub fn without_ending(text: &[u8], start: usize, mut end: usize) -> Span {
+    while end > start && text[end - 1] == b'\r' {
+        end -= 1;
+    }
+    span(start, end)
+}
+
+impl Records {
+    /// With room for `count` records, and no text yet.
+    pub fn new(columns: usize, count: usize) -> Records {
+        Records {
+            spans: Vec::with_capacity(count),
+            lines: Vec::with_capacity(count),
+            columns: (0..columns).map(|_| Vec::with_capacity(count)).collect(),
+            ..Records::default()
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    #[inline]
+    pub fn str(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    /// Notes a record that never became a row.
+    pub fn skip(&mut self, line: u64, record: &str, reason: String) {
+        self.rejects.push(Reject { line, reason, record: record.into(), is_kept: false });
+    }
+
+    pub fn reject(&mut self, row: usize, reason: String, is_kept: bool) {
+        let record = self.str(self.spans[row]).into();
+        self.rejects.push(Reject { line: self.lines[row], reason, record, is_kept });
+    }
+
+    /// Takes a column out, or two joined by a space. Half of a pair counts as missing.
+    pub fn take_joined(&mut self, first: usize, second: Option<usize>) -> Vec<Span> {
+        let mut cells = std::mem::take(&mut self.columns[first]);
+        let Some(second) = second else { return cells };
+        for (cell, other) in cells.iter_mut().zip(std::mem::take(&mut self.columns[second])) {
+            let start = self.text.len();
+            if cell.start != cell.end && other.start != other.end {
+                self.text.extend_from_within(cell.range());
+                self.text.push(' ');
+                self.text.extend_from_within(other.range());
+            }
+            *cell = span(start, self.text.len());
+        }
+        cells
+    }
+}
+
+/// Cells that are not in the chunk as they stand, to be appended to it once it is split.
+pub struct Respelt {
+    base: usize,
+    pub text: String,
+}
+
+impl Respelt {
+    pub fn after(chunk: &str) -> Respelt {
+        Respelt { base: chunk.len(), text: String::new() }
+    }
+
+    pub fn add(&mut self, cell: &str) -> Span {
+        let start = self.base + self.text.len();
+        self.text.push_str(cell);
+        span(start, start + cell.len())
+    }
+}
