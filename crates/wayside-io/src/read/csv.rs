@@ -155,46 +155,39 @@ impl Dialect {
     ) -> Records {
         let text = chunk.as_bytes();
         let line_ends = positions(text, [b'\n', b'\n'], vectors);
-        let field_ends = positions(text, [self.separator, b'\n'], vectors);
+        let bounds = positions(text, [self.separator, b'\n'], vectors);
         let find_quote =
             |from: usize| memchr(b'"', &text[from..]).map_or(usize::MAX, |it| from + it);
-        let has_spaces = memchr(b' ', text).is_some();
 
-        let mut records = Records::new(wanted.len(), line_ends.len());
+        let mut records = Records::new(0, line_ends.len());
+        // For each record, the index of the bound before its first field.
+        let mut firsts: Vec<u32> = Vec::with_capacity(line_ends.len());
+        // The rows that have quotes, and their wanted cells. Bounds do not describe those.
+        let (mut quoted_rows, mut quoted_cells) = (Vec::new(), Vec::new());
         let (mut respelt, mut fields) = (Respelt::after(&chunk), Vec::new());
-        let (mut start, mut index, mut field, mut quote) = (0, 0, 0, find_quote(0));
-        while let Some(&end) = line_ends.get(index) {
+        let (mut start, mut index, mut first, mut quote) = (0, 0, 0, find_quote(0));
+        while let Some(&end) = line_ends.get(index + 1) {
             let (mut end, mut lines) = (end as usize, 1);
             let line = first_line + index as u64;
             let record = without_ending(text, start, end);
-            let ends = field_ends.get(field..field + self.width).unwrap_or_default();
             if self.is_blank(&text[record.range()]) {
                 // Not a record.
-            } else if quote > end && ends.last() == Some(&(end as u32)) {
-                for (cells, &column) in records.columns.iter_mut().zip(wanted) {
-                    let first = if column == 0 { start } else { ends[column - 1] as usize + 1 };
-                    let last = ends[column].min(record.end) as usize;
-                    cells.push(if has_spaces {
-                        trim(text, first, last)
-                    } else {
-                        span(first, last)
-                    });
-                }
+            } else if quote > end && bounds.get(first + self.width) == Some(&(end as u32)) {
+                firsts.push(first as u32);
                 records.spans.push(record);
                 records.lines.push(line);
-                (start, index, field) = (end + 1, index + 1, field + self.width);
+                (start, index, first) = (end + 1, index + 1, first + self.width);
                 continue;
             } else {
                 match self.scan(text, start, &mut fields) {
                     Scan::Whole { end: last, lines: count } if fields.len() == self.width => {
                         (end, lines) = (last, count);
-                        for (cells, &column) in records.columns.iter_mut().zip(wanted) {
-                            let field = fields[column];
-                            cells.push(match field.has_doubled_quotes {
-                                true => respelt.add(&field.text(&chunk)),
-                                false => field.span,
-                            });
-                        }
+                        quoted_rows.push(firsts.len());
+                        quoted_cells.extend(wanted.iter().map(|&column| match fields[column] {
+                            field if field.has_doubled_quotes => respelt.add(&field.text(&chunk)),
+                            field => field.span,
+                        }));
+                        firsts.push(first as u32);
                         records.spans.push(without_ending(text, start, end));
                         records.lines.push(line);
                     }
@@ -209,10 +202,34 @@ impl Dialect {
                 }
             }
             (start, index) = (end + 1, index + lines);
-            field += field_ends[field..].iter().take_while(|&&it| it as usize <= end).count();
+            first += bounds[first + 1..].iter().take_while(|&&it| it as usize <= end).count();
             if quote < start {
                 quote = find_quote(start);
             }
+        }
+
+        let has_spaces = memchr(b' ', text).is_some();
+        for (slot, &column) in wanted.iter().enumerate() {
+            let cell = |&first: &u32| {
+                let pair = &bounds[first as usize + column..][..2];
+                Span { start: pair[0].wrapping_add(1), end: pair[1] }
+            };
+            let mut cells: Vec<Span> = firsts.iter().map(cell).collect();
+            if column + 1 == self.width {
+                cells
+                    .iter_mut()
+                    .zip(&records.spans)
+                    .for_each(|(cell, record)| cell.end = record.end);
+            }
+            if has_spaces {
+                cells
+                    .iter_mut()
+                    .for_each(|cell| *cell = trim(text, cell.start as usize, cell.end as usize));
+            }
+            for (&row, quoted) in quoted_rows.iter().zip(quoted_cells.chunks(wanted.len())) {
+                cells[row] = quoted[slot];
+            }
+            records.columns.push(cells);
         }
         chunk.push_str(&respelt.text);
         records.text = chunk;
@@ -220,13 +237,13 @@ impl Dialect {
     }
 }
 
-/// Where either of two bytes is.
+/// Where either of two bytes is, after a first entry of -1 for the place before the text.
 fn positions(text: &[u8], bytes: [u8; 2], vectors: Vectors) -> Vec<u32> {
     let mut mask = Vec::new();
     vectors.find_either(text, bytes, &mut mask);
     let total: usize = mask.iter().map(|word| word.count_ones() as usize).sum();
-    let mut found = vec![0; total + 4];
-    let mut count = 0;
+    let mut found = vec![u32::MAX; 1 + total + 4];
+    let mut count = 1;
     for (index, mut word) in mask.into_iter().enumerate() {
         let (base, mut at) = (index as u32 * 64, count);
         count += word.count_ones() as usize;
@@ -239,6 +256,6 @@ fn positions(text: &[u8], bytes: [u8; 2], vectors: Vectors) -> Vec<u32> {
             at += 4;
         }
     }
-    found.truncate(total);
+    found.truncate(count);
     found
 }

@@ -1,8 +1,9 @@
-//! Dates that do not begin with the year and a separator, and the order of their day and month.
+//! Dates: a fast path for the usual form, the forms that do not begin with the year and a
+//! separator, and the order of day and month.
 
 use jiff::tz::TimeZone;
-use wayside_model::time::Time;
-use wayside_model::time_text::{Scanner, date, parse_date_time};
+use wayside_model::time::{Duration, Time};
+use wayside_model::time_text::{Scanner, date, from_wall_clock, parse_date_time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
@@ -24,6 +25,47 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+
+/// `2026-03-25T08:00:00`, perhaps with milliseconds and with `Z` or `+01:00`. Wherever it gives a
+/// time, [`parse_date_time`] gives the same, but several times more slowly.
+pub fn parse_usual(text: &str, zone: &TimeZone) -> Option<Time> {
+    let (head, rest) = text.as_bytes().split_first_chunk::<19>()?;
+    if !matches!(
+        [head[4], head[7], head[10], head[13], head[16]],
+        [b'-', b'-', b'T' | b' ', b':', b':']
+    ) {
+        return None;
+    }
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| i64::from(byte - b'0'));
+    let pair = |tens: u8, ones: u8, limit: i64| {
+        Some(digit(tens)? * 10 + digit(ones)?).filter(|&it| it < limit)
+    };
+    let at = |index: usize, limit: i64| pair(head[index], head[index + 1], limit);
+    let (year, month, day) = (at(0, 99)? * 100 + at(2, 100)?, at(5, 13)?, at(8, 32)?);
+    date(year, month, day).filter(|_| year > 1)?;
+    // Years that begin in March have their leap day last.
+    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let days =
+        year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 719_469;
+    let seconds = ((days * 24 + at(11, 24)?) * 60 + at(14, 60)?) * 60 + at(17, 60)?;
+    let (millis, rest) = match *rest {
+        [b'.', hundreds, tens, ones, ref rest @ ..] => {
+            (digit(hundreds)? * 100 + pair(tens, ones, 100)?, rest)
+        }
+        _ => (0, rest),
+    };
+    let wall = Time(seconds * 1000 + millis);
+    match *rest {
+        [b'Z'] => Some(wall),
+        [] if *zone == TimeZone::UTC => Some(wall),
+        [] => Some(from_wall_clock(wall, zone)),
+        [sign @ (b'+' | b'-'), h1, h2, b':', m1, m2] => {
+            let offset = Duration((pair(h1, h2, 24)? * 60 + pair(m1, m2, 60)?) * 60_000);
+            Some(if sign == b'+' { wall - offset } else { wall + offset })
+        }
+        _ => None,
+    }
+}
 
 /// `03/04/2026`, up to its time of day.
 struct Numbers {
@@ -143,5 +185,34 @@ impl OrderEvidence {
             (None, None) if self.has_points => Some(DateOrder::DayFirst),
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn the_fast_path_agrees_with_the_full_parser() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let zones = [TimeZone::UTC, TimeZone::get("America/Chicago").unwrap()];
+        let endings = ["", "Z", ".250", ".007Z", ".1239Z", "-06:00", "+05:30", "+24:00", "x"];
+        let mut taken = 0;
+        for _ in 0..100_000 {
+            let [year, month, day, hour, minute, second] =
+                [10_000, 14, 33, 26, 62, 62].map(|limit| random.random_range(0..limit));
+            let ending = endings.choose(&mut random).unwrap();
+            let text =
+                format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{ending}");
+            let zone = zones.choose(&mut random).unwrap();
+            if let Some(time) = parse_usual(&text, zone) {
+                assert_eq!(Some(time), parse_date_time(&text, zone), "{text}");
+                taken += 1;
+            }
+        }
+        assert!(taken > 40_000, "{taken}");
     }
 }

@@ -44,7 +44,11 @@ pub fn put_back(head: Vec<u8>, rest: Bytes) -> Bytes {
 pub fn open_text(name: &str, mut reader: Bytes) -> Result<(Bytes, &'static Encoding), ReadError> {
     let failed = |error| ReadError::io(name, error);
     let mut head = Vec::new();
-    while head.len() < 7 && read_some(&mut reader, &mut head).map_err(failed)? {}
+    // Enough for every mark, unless a whole line is shorter than that.
+    while head.len() < 7
+        && !head.contains(&b'\n')
+        && read_some(&mut reader, &mut head).map_err(failed)?
+    {}
     if let Some((_, what, command)) = PACKED.iter().find(|(magic, ..)| head.starts_with(magic)) {
         let message = format!("it is {what}; unpack it first, for example with `{command}`");
         return Err(ReadError::not_understood(name, message));

@@ -110,7 +110,8 @@ struct Target {
     column: usize,
     /// Of two keys in one record, the better name wins.
     rank: Rank,
-    unit: Option<Unit>,
+    /// To convert from. One that is not known is kept as text, so that the value is reported.
+    unit: Option<Result<Unit, String>>,
 }
 
 fn targets(path: &str, keys: &[Key]) -> Vec<Target> {
@@ -124,11 +125,8 @@ fn targets(path: &str, keys: &[Key]) -> Vec<Target> {
         Key::Late { role, converts } => {
             let fit = name.fit(role).filter(|fit| fit.rank < Rank::Foreign)?;
             let said = fit.unit.filter(|_| converts);
-            Some(Target {
-                column,
-                rank: fit.rank,
-                unit: said.map(|it| role.unit(&it)).transpose().ok()?,
-            })
+            let unit = said.map(|it| role.unit(&it).map_err(|_| it));
+            Some(Target { column, rank: fit.rank, unit })
         }
     };
     keys.iter().enumerate().filter_map(target).collect()
@@ -150,6 +148,10 @@ pub fn split(mut chunk: String, first_line: u64, keys: &[Key]) -> Records {
         }
         row.fill((Span::default(), Rank::Foreign));
         let parsed = flatten(object, &mut path, &mut |path, value| {
+            // This is GeoJSON's framing, not the kind of an agent.
+            if path == "type" && value == "Feature" {
+                return;
+            }
             let found = match known.get(path) {
                 Some(found) => found,
                 None => known.entry(path.into()).or_insert(targets(path, keys)),
@@ -158,9 +160,12 @@ pub fn split(mut chunk: String, first_line: u64, keys: &[Key]) -> Records {
                 if value.is_empty() || target.rank > row[target.column].1 {
                     continue;
                 }
-                let converted = target.unit.map(|unit| unit.to_base(parse_number(&value)));
-                let cell = match (converted.filter(|it| it.is_finite()), &value) {
-                    (Some(number), _) => respelt.add(&number_to_string(number)),
+                let cell = match (&target.unit, &value) {
+                    (Some(Err(unit)), _) => respelt.add(&format!("{value} {unit}")),
+                    (Some(Ok(unit)), _) => match unit.to_base(parse_number(&value)) {
+                        number if number.is_finite() => respelt.add(&number_to_string(number)),
+                        _ => respelt.add(&value),
+                    },
                     (None, Cow::Owned(value)) => respelt.add(value),
                     (None, Cow::Borrowed(value)) => {
                         let offset = value.as_ptr().addr() - text.as_ptr().addr();

@@ -106,6 +106,9 @@ impl Name {
     }
 
     pub fn fit(&self, role: Role) -> Option<Fit> {
+        if role == Role::Kind && self.is("geometrytype") {
+            return None;
+        }
         // Short and common words mean too many things after an unknown prefix.
         let takes_any_prefix = matches!(
             role,

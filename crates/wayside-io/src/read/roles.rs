@@ -136,7 +136,10 @@ impl<'a> Chooser<'a> {
                 self.time_form(column, fit) == Some(TimeForm::Calendar)
             });
         }
-        if role != Role::Id {
+        if role == Role::Id {
+            // Of two that agree so far, `vehicle_id` is surer to go on naming the agent than `id`.
+            candidates.sort_by_key(|(column, _)| self.parsed[*column].is("id"));
+        } else {
             narrow(&mut candidates, |column, _| self.parsed[column].is(role.name()));
         }
         let (column, fit) = candidates.first()?.clone();
@@ -182,13 +185,31 @@ impl<'a> Chooser<'a> {
         !self.sample.values(column).all(|value| seen.insert(value))
     }
 
-    /// A bare `id` that differs on every row numbers the rows, if another column can be the agent.
+    /// Whether a column repeats, but seldom within one instant, as an agent's id does.
+    fn repeats_over_time(&self, column: usize) -> bool {
+        let Some(time) = self.choose(Role::Time).or_else(|| self.choose(Role::End)) else {
+            return false;
+        };
+        let times = self.sample.cells(time.joined.unwrap_or(time.column));
+        let pairs: HashSet<_> = self.sample.cells(column).zip(times).collect();
+        self.repeats(column) && pairs.len() * 10 >= self.sample.records.len() * 8
+    }
+
+    /// A bare `id` that differs on every row names the row, if another column can be the agent.
     fn drop_row_number(&self, candidates: &mut Vec<(usize, Fit)>) {
         let is_bare = |column: usize| self.parsed[column].is("id");
+        let Some(&(bare, _)) = candidates.iter().find(|(it, _)| is_bare(*it) && !self.repeats(*it))
+        else {
+            return;
+        };
+        // A few rows may well be a few agents, unless they are numbered.
+        let is_telling = self.sample.records.len() >= 20
+            || self.sample.values(bare).all(|it| it.parse::<u64>().is_ok());
         let has_other = candidates.iter().any(|(column, fit)| {
-            !is_bare(*column) && (fit.rank == Rank::Usual || self.repeats(*column))
+            !is_bare(*column)
+                && (fit.rank == Rank::Usual || (is_telling && self.repeats_over_time(*column)))
         });
-        candidates.retain(|(column, _)| !(has_other && is_bare(*column) && !self.repeats(*column)));
+        candidates.retain(|(column, _)| !has_other || *column != bare);
     }
 
     /// Whether it makes no difference which of two columns is taken.

@@ -12,7 +12,7 @@ use wayside_model::time::{Duration, Time, TimeForm};
 use wayside_model::time_text::{parse_clock, parse_date_time};
 use wayside_model::unit::Unit;
 
-use super::dates::{DateOrder, parse_compact, parse_named_month, parse_ordered};
+use super::dates::{DateOrder, parse_compact, parse_named_month, parse_ordered, parse_usual};
 use super::decimal::any_number;
 
 /// Nanoseconds in each unit that numbers count in.
@@ -136,7 +136,8 @@ impl TimeFormat {
         match &self.0 {
             Style::Number { tick, .. } => self.checked(count_ticks(cell, *tick)?),
             Style::Clock => parse_clock(cell).map(|clock| Time(clock.0)),
-            Style::Date { order, takes_short_year } => parse_date_time(cell, zone)
+            Style::Date { order, takes_short_year } => parse_usual(cell, zone)
+                .or_else(|| parse_date_time(cell, zone))
                 .or_else(|| parse_ordered(cell, (*order)?, *takes_short_year, zone))
                 .or_else(|| parse_named_month(cell, zone))
                 .or_else(|| parse_compact(cell, zone))
