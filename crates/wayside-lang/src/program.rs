@@ -183,6 +183,15 @@ impl Condition {
             Condition::Choice(parts) => Expr::Apply(Op::Or, each(parts)),
         }
     }
+
+    pub fn to_text(&self) -> String {
+        let (parts, word) = match self {
+            Condition::Test { text, .. } => return text.clone(),
+            Condition::Series(parts) | Condition::Parallel(parts) => (parts, " and "),
+            Condition::Choice(parts) => (parts, " or "),
+        };
+        format!("({})", parts.iter().map(Condition::to_text).collect::<Vec<_>>().join(word))
+    }
 }
 
 impl Step {

@@ -1,5 +1,7 @@
 //! A look-up table.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 use wayside_model::Text;
@@ -33,10 +35,9 @@ impl Table {
             let mut cells: Vec<Text> = row.iter().map(Text::new).collect();
             cells.resize(table.columns.len(), Text::default());
             let key: Vec<Text> = table.key.iter().map(|&column| cells[column].clone()).collect();
-            if table.rows.contains_key(&key) {
-                repeated.push(key);
-            } else {
-                table.rows.insert(key, cells);
+            match table.rows.entry(key) {
+                Entry::Occupied(first) => repeated.push(first.key().clone()),
+                Entry::Vacant(place) => drop(place.insert(cells)),
             }
         }
         (table, repeated)

@@ -15,6 +15,8 @@ use crate::expr::Expr;
 pub type Var = usize;
 /// Numbers the base events of one rule.
 pub type StepId = usize;
+/// What to read from each event of a step.
+pub type Reading = (StepId, Expr<Term>);
 
 #[derive(Clone, Debug, Serialize)]
 pub enum Term {
@@ -28,7 +30,7 @@ pub enum Term {
     Subject(Var),
     Property(Property),
     /// A value for each event of these steps, folded. An event that serves two steps counts once.
-    Over(Fold, Vec<(StepId, Expr<Term>)>),
+    Over(Fold, Vec<Reading>),
     /// A value for each match of a group, folded. Without a group there is one match.
     Across(Fold, Box<Expr<Term>>),
     /// Of the match, in seconds.

@@ -12,7 +12,7 @@ use super::values::{Scope, Typed, describe};
 use crate::diagnostic::{Checked, Diagnostic};
 use crate::expr::Expr;
 use crate::syntax::{Form, Name, Node};
-use crate::term::{Attribute, Fold, StepId, Term, Var};
+use crate::term::{Attribute, Fold, Reading, StepId, Term, Var};
 
 pub const AGGREGATES: [(&str, Fold); 7] = [
     ("min", Fold::Min),
@@ -141,7 +141,7 @@ impl Checker<'_> {
         node: &Node,
         found: &Mentions,
         convert: impl Fn(Typed) -> Typed,
-    ) -> Checked<(Vec<(StepId, Expr<Term>)>, Type)> {
+    ) -> Checked<(Vec<Reading>, Type)> {
         let owner = found.owners.first().copied();
         let label = if let Some(Owner::Label(index)) = owner { Some(index) } else { None };
         let mut steps = self.steps_of(owner);

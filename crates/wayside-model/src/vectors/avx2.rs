@@ -50,7 +50,8 @@ fn compare<const TEST: i32>(blocks: &[[f64; 64]], bound: f64, mask: &mut Vec<u64
 #[target_feature(enable = "avx2")]
 fn find_either(blocks: &[[u8; 64]], wanted: [u8; 2], mask: &mut Vec<u64>) {
     let (first, second) = (_mm256_set1_epi8(wanted[0] as i8), _mm256_set1_epi8(wanted[1] as i8));
-    for block in blocks {
+    mask.resize(blocks.len(), 0);
+    for (block, slot) in blocks.iter().zip(mask) {
         let mut word = 0;
         for (index, half) in block.as_chunks::<32>().0.iter().enumerate() {
             // SAFETY: `half` is 32 readable bytes, and the load needs no alignment.
@@ -59,6 +60,6 @@ fn find_either(blocks: &[[u8; 64]], wanted: [u8; 2], mask: &mut Vec<u64>) {
                 _mm256_or_si256(_mm256_cmpeq_epi8(bytes, first), _mm256_cmpeq_epi8(bytes, second));
             word |= u64::from(_mm256_movemask_epi8(found) as u32) << (32 * index);
         }
-        mask.push(word);
+        *slot = word;
     }
 }

@@ -1,0 +1,72 @@
+//! Drives any number of shards on one thread.
+
+use std::sync::Arc;
+
+use wayside_model::hash::combine;
+use wayside_model::matches::Match;
+
+use crate::{Epoch, Parcel, Plan, Shard, SnapshotError, Stats};
+
+pub struct Ensemble {
+    shards: Vec<Shard>,
+    rounds: usize,
+    shuffle: Option<u64>,
+}
+
+impl Ensemble {
+    pub fn new(plan: Arc<Plan>, shards: usize) -> Ensemble {
+        let shards = (0..shards).map(|index| Shard::new(plan.clone(), index, shards)).collect();
+        Ensemble { shards, rounds: plan.rounds(), shuffle: None }
+    }
+
+    pub fn restore(
+        plan: Arc<Plan>,
+        shards: usize,
+        snapshots: &[Vec<u8>],
+    ) -> Result<Ensemble, SnapshotError> {
+        let shards =
+            (0..shards).map(|index| Shard::restore(plan.clone(), index, shards, snapshots));
+        Ok(Ensemble {
+            shards: shards.collect::<Result<_, _>>()?,
+            rounds: plan.rounds(),
+            shuffle: None,
+        })
+    }
+
+    /// Hands parcels over in a seeded disorder, as a network would.
+    pub fn shuffle_parcels(&mut self, seed: u64) {
+        self.shuffle = Some(seed);
+    }
+
+    /// The epoch's matches, in the order of the output.
+    pub fn run(&mut self, epoch: &Epoch) -> Vec<Match> {
+        let (mut matches, mut under_way) = (Vec::new(), Vec::new());
+        for round in 0..self.rounds {
+            for (index, shard) in self.shards.iter_mut().enumerate() {
+                let is_due = |parcel: &mut Parcel| (parcel.shard, parcel.round) == (index, round);
+                let mut parcels: Vec<Parcel> = under_way.extract_if(.., is_due).collect();
+                if let Some(seed) = &mut self.shuffle {
+                    parcels.sort_by_cached_key(|_| {
+                        *seed = combine(*seed, 1);
+                        *seed
+                    });
+                }
+                let output = shard.step(epoch, round, parcels);
+                under_way.extend(output.parcels);
+                matches.extend(output.matches);
+            }
+        }
+        matches.sort_by(Match::line_order);
+        matches
+    }
+
+    pub fn snapshot(&self) -> Vec<Vec<u8>> {
+        self.shards.iter().map(Shard::snapshot).collect()
+    }
+
+    pub fn stats(&self) -> Stats {
+        let mut stats = Stats::default();
+        self.shards.iter().for_each(|shard| stats.merge(shard.stats()));
+        stats
+    }
+}

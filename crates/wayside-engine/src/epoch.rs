@@ -1,0 +1,57 @@
+//! What goes into a shard, and what comes out.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use wayside_model::batch::Batch;
+use wayside_model::event::Event;
+use wayside_model::matches::{Match, Turn};
+use wayside_model::time::Time;
+
+use crate::token::Token;
+
+#[derive(Clone, Debug)]
+pub struct Slice {
+    pub batch: Arc<Batch>,
+    pub rows: Range<usize>,
+}
+
+/// Every event that ends after the previous epoch's seal and no later than this one's, in order.
+#[derive(Clone, Debug)]
+pub struct Epoch {
+    pub slices: Vec<Slice>,
+    pub seal: Time,
+    /// The input finishes at the seal. Shutting down is not finishing.
+    pub is_last: bool,
+}
+
+/// A match that acts as an event.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Relayed {
+    pub event: Event,
+    pub turn: Turn,
+    pub digest: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Load {
+    Tokens { port: usize, tokens: Vec<Token> },
+    Events(Vec<Relayed>),
+}
+
+/// Must reach its shard by its round of the same epoch, in any order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parcel {
+    pub shard: usize,
+    pub round: usize,
+    pub(crate) transition: usize,
+    pub(crate) load: Load,
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    pub parcels: Vec<Parcel>,
+    /// In no order. Sorting all of an epoch's by [`Match::line_order`] gives the output.
+    pub matches: Vec<Match>,
+}

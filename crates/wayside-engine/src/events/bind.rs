@@ -1,0 +1,174 @@
+//! Makes tokens of an event that passed a step's guard: one for each choice of its zones.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+use wayside_geo::grid::Grid;
+use wayside_geo::layer::Layer;
+use wayside_lang::expr::Expr;
+use wayside_lang::term::{Fold, Probe, Var};
+use wayside_model::location::Location;
+use wayside_model::matches::Binding;
+use wayside_model::value::ValueRef;
+
+use super::frame::Frame;
+use super::place::Zones;
+use super::reading::{Reading, evaluate};
+use crate::mask;
+use crate::tally::Tally;
+use crate::token::{Signal, Token};
+
+/// One step, as its stream runs it.
+pub struct Site {
+    pub transition: usize,
+    pub guard: Option<usize>,
+    pub lead: Var,
+    pub variables: usize,
+    pub ties: Vec<Tie>,
+    pub apart: Vec<(Var, Var)>,
+    pub condition: Option<Expr<Reading>>,
+    pub captures: Vec<Capture>,
+    /// The run transitions that take its tokens.
+    pub runs: Vec<usize>,
+    /// Some other transition does.
+    pub is_read: bool,
+}
+
+pub struct Capture {
+    pub slot: usize,
+    pub fold: Fold,
+    pub may_repeat: bool,
+    pub value: Expr<Reading>,
+}
+
+pub struct Tie {
+    pub var: Var,
+    pub layer: Arc<Layer>,
+    pub ways: Vec<Way>,
+}
+
+/// Finds at least the zones for which one branch of the condition can hold.
+pub enum Way {
+    /// With this presence tracker.
+    Visit(usize, Probe),
+    /// With this trail.
+    Crossing(usize),
+    Cell(Grid),
+    Near(Expr<Reading>),
+    Id(Expr<Reading>),
+    Every,
+}
+
+impl Site {
+    /// Takes out the rows that the presence trackers already know to have no zone for a tie.
+    pub fn keep_tied(&self, frame: &Frame<'_>, rows: &mut [u64]) {
+        for tie in &self.ties {
+            if let [Way::Visit(presence, probe)] = tie.ways[..] {
+                mask::intersect(rows, frame.columns[presence].visits.mask(probe));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn bind(&self, frame: &Frame<'_>, row: usize, made: &mut impl FnMut(Token)) {
+        if self.ties.is_empty() {
+            return made(self.token(frame, row, &[]));
+        }
+        let mut zones: SmallVec<[u32; 8]> = smallvec![0; self.variables];
+        self.tie(0, frame, row, &mut zones, made);
+    }
+
+    fn tie(
+        &self,
+        index: usize,
+        frame: &Frame<'_>,
+        row: usize,
+        zones: &mut [u32],
+        made: &mut impl FnMut(Token),
+    ) {
+        let Some(tie) = self.ties.get(index) else {
+            let are_apart = self.apart.iter().all(|&(a, b)| zones[a] != zones[b]);
+            if are_apart
+                && self
+                    .condition
+                    .as_ref()
+                    .is_none_or(|it| evaluate(it, frame, row, zones).is_true())
+            {
+                made(self.token(frame, row, zones));
+            }
+            return;
+        };
+        let mut found = Zones::new();
+        tie.ways.iter().for_each(|way| way.find(&tie.layer, frame, row, zones, &mut found));
+        found.sort_unstable();
+        found.dedup();
+        for zone in found {
+            zones[tie.var] = zone;
+            self.tie(index + 1, frame, row, zones, made);
+        }
+    }
+
+    #[inline]
+    fn token(&self, frame: &Frame<'_>, row: usize, zones: &[u32]) -> Token {
+        let (batch, index, last) =
+            (frame.block.batch, frame.block.offset + row, frame.block.turn(row));
+        let mut binding = Binding::new();
+        (0..self.variables)
+            .for_each(|var| binding.push((var == self.lead).then(|| batch.id(index).into())));
+        for tie in &self.ties {
+            binding[tie.var] = Some(tie.layer.zones[zones[tie.var] as usize].id.clone());
+        }
+        let mut slots =
+            Vec::with_capacity(self.captures.last().map_or(0, |capture| capture.slot + 1));
+        for Capture { slot, fold, may_repeat, value } in &self.captures {
+            slots.resize(*slot, Tally::Empty);
+            slots.push(Tally::of(*fold, last, evaluate(value, frame, row, zones), *may_repeat));
+        }
+        Token {
+            signal: Signal::Match,
+            stamp: batch.stamp(index),
+            at: last.time,
+            last,
+            digest: batch.digests[index],
+            binding,
+            location: frame.location(row),
+            slots,
+            parts: Box::default(),
+        }
+    }
+}
+
+impl Way {
+    fn find(&self, layer: &Layer, frame: &Frame<'_>, row: usize, zones: &[u32], found: &mut Zones) {
+        match self {
+            Way::Visit(presence, probe) => {
+                let visits = frame.columns[*presence].visits.of(row);
+                found.extend(
+                    visits.iter().filter(|visit| visit.passes(*probe)).map(|visit| visit.zone),
+                );
+            }
+            Way::Crossing(trail) => {
+                if let Some((from, to)) =
+                    frame.columns[*trail].from[row].known().zip(frame.point(row))
+                {
+                    layer.near_step(from, to, 0.0, found);
+                }
+            }
+            Way::Cell(grid) => {
+                if let Location::Cells(cells) = frame.location(row) {
+                    layer.near_step(grid.centre(cells[0]), grid.centre(cells[0]), 0.0, found);
+                }
+            }
+            Way::Near(reach) => {
+                if let (ValueRef::Number(metres), Some(point)) =
+                    (evaluate(reach, frame, row, zones), frame.point(row))
+                {
+                    layer.near_step(point, point, metres, found);
+                }
+            }
+            Way::Id(id) => found
+                .extend(evaluate(id, frame, row, zones).to_text().and_then(|id| layer.find(&id))),
+            Way::Every => found.extend(0..layer.zones.len() as u32),
+        }
+    }
+}

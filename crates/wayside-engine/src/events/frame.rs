@@ -1,0 +1,106 @@
+//! A block of events with the columns derived for it. Rows count from the block's first.
+
+use wayside_geo::space::Space;
+use wayside_model::batch::Batch;
+use wayside_model::location::{Location, Point};
+use wayside_model::matches::Turn;
+use wayside_model::schema::Measure;
+use wayside_model::time::Time;
+use wayside_model::value::Value;
+
+use super::agents::Arrivals;
+use super::presence::Visits;
+
+#[derive(Clone, Copy)]
+pub enum Ranks<'a> {
+    From(u64),
+    Listed(&'a [u64]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub batch: &'a Batch,
+    /// The batch's row for the block's first.
+    pub offset: usize,
+    /// When each event takes effect.
+    pub ats: &'a [Time],
+    pub ranks: Ranks<'a>,
+}
+
+impl<'a> Block<'a> {
+    pub fn len(&self) -> usize {
+        self.ats.len()
+    }
+
+    /// The block's part of one of the batch's columns, which may be empty.
+    #[inline]
+    pub fn part<T>(&self, column: &'a [T]) -> &'a [T] {
+        column.get(self.offset..self.offset + self.len()).unwrap_or_default()
+    }
+
+    pub fn reported(&self, measure: Measure) -> &'a [f64] {
+        self.part(&self.batch.measures[measure as usize])
+    }
+
+    #[inline]
+    pub fn turn(&self, row: usize) -> Turn {
+        let rank = match self.ranks {
+            Ranks::From(first) => first + row as u64,
+            Ranks::Listed(ranks) => ranks[row],
+        };
+        Turn { time: self.ats[row], rank }
+    }
+}
+
+/// What one tracker gives. It fills only the members of its kind, and only this shard's rows.
+#[derive(Default)]
+pub struct Column {
+    pub numbers: [Vec<f64>; 2],
+    /// The agent's last point before this event, linked or not.
+    pub seen: Vec<Point>,
+    /// The point of its linked previous event.
+    pub from: Vec<Point>,
+    pub values: Vec<Value>,
+    pub visits: Visits,
+}
+
+/// Names a column of numbers: a tracker, and which of its two.
+pub type Numbers = (usize, usize);
+
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub block: Block<'a>,
+    /// After cleaning. Empty if the input has no points.
+    pub points: &'a [Point],
+    pub space: Space,
+    /// By tracker.
+    pub columns: &'a [Column],
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(block: Block<'a>, arrivals: &'a Arrivals, space: Space) -> Frame<'a> {
+        Frame { block, points: arrivals.points(&block), space, columns: &[] }
+    }
+
+    pub fn with(self, columns: &'a [Column]) -> Frame<'a> {
+        Frame { columns, ..self }
+    }
+
+    #[inline]
+    pub fn point(&self, row: usize) -> Option<Point> {
+        self.points.get(row)?.known()
+    }
+
+    #[inline]
+    pub fn location(&self, row: usize) -> Location {
+        match self.points.get(row) {
+            Some(point) => point.known().map_or(Location::Missing, Location::Point),
+            None => self.block.batch.location(self.block.offset + row),
+        }
+    }
+
+    #[inline]
+    pub fn numbers(&self, (tracker, which): Numbers) -> &'a [f64] {
+        &self.columns[tracker].numbers[which]
+    }
+}

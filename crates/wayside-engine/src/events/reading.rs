@@ -1,0 +1,90 @@
+//! The leaves of an expression about one event, resolved to columns.
+
+use wayside_lang::expr::Expr;
+use wayside_lang::term::{Property, Var};
+use wayside_model::location::Location;
+use wayside_model::schema::{Measure, usual_size};
+use wayside_model::value::ValueRef;
+
+use super::frame::{Frame, Numbers};
+use super::place::PlaceReading;
+
+#[derive(Clone, Debug)]
+pub enum Reading {
+    Id,
+    Kind,
+    Start,
+    End,
+    X,
+    Y,
+    Located,
+    /// Length or width.
+    Size(Measure),
+    Number(Numbers),
+    /// With this trail.
+    Moved(usize),
+    Field(usize),
+    /// From this tracker.
+    Lagged(usize),
+    /// A zone's id, or else one of its properties.
+    ZoneId(Var, std::sync::Arc<wayside_geo::layer::Layer>),
+    Property(Property),
+    Place(PlaceReading),
+}
+
+impl Reading {
+    /// `zones` has the zone that each variable took.
+    #[inline]
+    pub fn read<'a>(&'a self, frame: &Frame<'a>, row: usize, zones: &[u32]) -> ValueRef<'a> {
+        let (batch, index) = (frame.block.batch, frame.block.offset + row);
+        match self {
+            Reading::Id => ValueRef::text(batch.id(index)),
+            Reading::Kind => ValueRef::text(batch.kind(index)),
+            Reading::Start => ValueRef::Number(batch.stamp(index).start.0 as f64),
+            Reading::End => ValueRef::Number(batch.ends[index].0 as f64),
+            Reading::X => {
+                frame.point(row).map_or(ValueRef::Missing, |point| ValueRef::number(point.x))
+            }
+            Reading::Y => {
+                frame.point(row).map_or(ValueRef::Missing, |point| ValueRef::number(point.y))
+            }
+            Reading::Located => {
+                ValueRef::truth((frame.location(row) != Location::Missing).then_some(true))
+            }
+            Reading::Size(measure) => {
+                let (length, width) = usual_size(batch.kind(index));
+                let reported =
+                    frame.block.reported(*measure).get(row).copied().filter(|it| !it.is_nan());
+                ValueRef::number(reported.unwrap_or(if *measure == Measure::Length {
+                    length
+                } else {
+                    width
+                }))
+            }
+            Reading::Number(numbers) => ValueRef::number(frame.numbers(*numbers)[row]),
+            Reading::Moved(trail) => {
+                let step = frame.columns[*trail].from[row].known().zip(frame.point(row));
+                step.map_or(ValueRef::Missing, |(from, to)| {
+                    ValueRef::number(frame.space.distance(from, to))
+                })
+            }
+            Reading::Field(field) => ValueRef::text(batch.str(batch.fields[*field][index])),
+            Reading::Lagged(tracker) => frame.columns[*tracker].values[row].as_ref(),
+            Reading::ZoneId(var, layer) => ValueRef::text(&layer.zones[zones[*var] as usize].id),
+            Reading::Property(Property { var, layer, index }) => {
+                ValueRef::text(&layer.zones[zones[*var] as usize].properties[*index])
+            }
+            Reading::Place(place) => place.read(frame, row, zones),
+        }
+    }
+}
+
+#[inline]
+pub fn evaluate<'a>(
+    expr: &'a Expr<Reading>,
+    frame: &Frame<'a>,
+    row: usize,
+    zones: &[u32],
+) -> ValueRef<'a> {
+    expr.evaluate(&|reading| reading.read(frame, row, zones))
+}

@@ -1,0 +1,80 @@
+//! Compares reported speeds with what the positions give, over each agent's first moving steps.
+
+use wayside_geo::space::Space;
+use wayside_model::location::Point;
+use wayside_model::schema::Measure;
+use wayside_model::time::{Duration, Time};
+
+use super::agents::{Arrival, Arrivals};
+use super::frame::Block;
+use crate::stats::Stats;
+
+/// Enough for one vehicle alone to raise a doubt.
+const STEPS_OF_EARLY_AGENTS: u8 = 250;
+/// A large fleet needs few from each.
+const STEPS_OF_LATER_AGENTS: u8 = 8;
+/// An agent is early if its first event is among this many, which every shard sees alike.
+const EARLY_EVENTS: u64 = 200;
+/// Over a longer step a vehicle may have gone round a corner or two, or there and back.
+const LONGEST_STEP: Duration = Duration(300_000);
+/// In m/s. Below it, the noise of positions is much of the movement.
+const MOVING: f64 = 2.0;
+
+#[derive(Clone, Copy)]
+struct Fix {
+    point: Point,
+    at: Time,
+    speed: f64,
+}
+
+#[derive(Default)]
+pub struct SpeedCheck {
+    /// By slot.
+    steps_left: Vec<u8>,
+    fixes: Vec<Fix>,
+}
+
+impl SpeedCheck {
+    pub fn note(
+        &mut self,
+        block: &Block<'_>,
+        arrivals: &Arrivals,
+        space: Space,
+        stats: &mut Stats,
+    ) {
+        let (points, speeds) = (arrivals.points(block), block.reported(Measure::Speed));
+        if points.is_empty() || speeds.is_empty() {
+            return;
+        }
+        for &Arrival { row, slot, silence } in &arrivals.list {
+            let (row, slot) = (row as usize, slot as usize);
+            if silence != Duration::FOREVER
+                && self.steps_left.get(slot).is_none_or(|&left| left == 0)
+            {
+                continue;
+            }
+            let fix = Fix { point: points[row], at: block.ats[row], speed: speeds[row] };
+            if silence == Duration::FOREVER {
+                self.steps_left.resize(self.steps_left.len().max(slot + 1), 0);
+                self.fixes.resize(self.steps_left.len(), fix);
+                let is_early = block.turn(row).rank < EARLY_EVENTS;
+                self.steps_left[slot] =
+                    if is_early { STEPS_OF_EARLY_AGENTS } else { STEPS_OF_LATER_AGENTS };
+                self.fixes[slot] = fix;
+            }
+            let (before, took) = (self.fixes[slot], fix.at - self.fixes[slot].at);
+            if took < Duration::SECOND {
+                continue;
+            }
+            self.fixes[slot] = fix;
+            let (measured, reported) = (
+                space.distance(before.point, fix.point) / took.seconds(),
+                (before.speed + fix.speed) / 2.0,
+            );
+            if took <= LONGEST_STEP && measured >= MOVING && reported >= 0.0 {
+                stats.note_speeds(measured, reported);
+                self.steps_left[slot] -= 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! What is remembered of each agent, one tracker for each thing that some rule derives.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use wayside_geo::layer::Layer;
+use wayside_lang::net::History;
+use wayside_model::Text;
+use wayside_model::hash::KeyGroup;
+use wayside_model::number::parse_number;
+use wayside_model::value::Value;
+
+use super::agents::{Agents, Arrival, Arrivals};
+use super::frame::{Column, Frame};
+use super::motion::{self, Course, Pace, Trail};
+use super::presence::Presence;
+use super::reading::Reading;
+use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
+
+/// It may read the columns of the trackers before it.
+pub struct Tracker {
+    /// Names it in snapshots.
+    pub id: u128,
+    pub job: Job,
+}
+
+pub enum Job {
+    Pace {
+        history: History,
+        wants_accel: bool,
+    },
+    Course(History),
+    Trail(History),
+    Presence(History, Arc<Layer>),
+    /// What this was on the linked previous event.
+    Lag(History, Reading),
+    /// This field as numbers, for the guards.
+    Parse(usize),
+}
+
+/// By slot.
+enum Memory {
+    Pace(Vec<Pace>),
+    Course(Vec<Course>),
+    Trail(Vec<Trail>),
+    Presence(Vec<Presence>),
+    Lag(Vec<Value>),
+    None,
+}
+
+/// Evaluates `$body` with the memory's vector as `$slots`, whatever it holds.
+macro_rules! with_slots {
+    ($memory:expr, $slots:ident => $body:expr, $otherwise:expr) => {
+        match $memory {
+            Memory::Pace($slots) => $body,
+            Memory::Course($slots) => $body,
+            Memory::Trail($slots) => $body,
+            Memory::Presence($slots) => $body,
+            Memory::Lag($slots) => $body,
+            Memory::None => $otherwise,
+        }
+    };
+}
+
+pub struct Trackers {
+    memories: Vec<Memory>,
+    pub columns: Vec<Column>,
+}
+
+impl Trackers {
+    pub fn new(trackers: &[Tracker]) -> Trackers {
+        let memory = |tracker: &Tracker| match tracker.job {
+            Job::Pace { .. } => Memory::Pace(Vec::new()),
+            Job::Course(_) => Memory::Course(Vec::new()),
+            Job::Trail(_) => Memory::Trail(Vec::new()),
+            Job::Presence(..) => Memory::Presence(Vec::new()),
+            Job::Lag(..) => Memory::Lag(Vec::new()),
+            Job::Parse(_) => Memory::None,
+        };
+        Trackers {
+            memories: trackers.iter().map(memory).collect(),
+            columns: trackers.iter().map(|_| Column::default()).collect(),
+        }
+    }
+
+    pub fn advance(
+        &mut self,
+        trackers: &[Tracker],
+        frame: Frame<'_>,
+        arrivals: &Arrivals,
+        slots: usize,
+    ) {
+        for (index, (tracker, memory)) in trackers.iter().zip(&mut self.memories).enumerate() {
+            with_slots!(&mut *memory, it => it.resize_with(slots, Default::default), ());
+            let (earlier, rest) = self.columns.split_at_mut(index);
+            let (frame, column) = (&frame.with(earlier), &mut rest[0]);
+            match (&tracker.job, memory) {
+                (&Job::Pace { history, wants_accel }, Memory::Pace(it)) => {
+                    motion::pace(history, wants_accel, it, frame, arrivals, column);
+                }
+                (&Job::Course(history), Memory::Course(it)) => {
+                    motion::course(history, it, frame, arrivals, column)
+                }
+                (&Job::Trail(history), Memory::Trail(it)) => {
+                    motion::trail(history, it, frame, arrivals, column)
+                }
+                (Job::Presence(history, layer), Memory::Presence(it)) => {
+                    column.visits.advance(*history, layer, it, frame, arrivals);
+                }
+                (Job::Lag(history, reading), Memory::Lag(it)) => {
+                    lag(*history, reading, it, frame, arrivals, column)
+                }
+                (&Job::Parse(field), _) => parse(field, frame, arrivals, &mut column.numbers[0]),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn save(
+        &self,
+        trackers: &[Tracker],
+        slot: usize,
+        id: &Text,
+        group: KeyGroup,
+        snapshot: &mut Snapshot,
+    ) {
+        fn save(
+            memory: Option<&impl Serialize>,
+            owner: u128,
+            id: &Text,
+            group: KeyGroup,
+            snapshot: &mut Snapshot,
+        ) {
+            memory.iter().for_each(|memory| snapshot.put(owner, group, &(id, memory)));
+        }
+        for (tracker, memory) in trackers.iter().zip(&self.memories) {
+            with_slots!(memory, it => save(it.get(slot), tracker.id, id, group, snapshot), ());
+        }
+    }
+
+    /// Says for each tracker whether the snapshots knew nothing of it.
+    pub fn load(
+        &mut self,
+        trackers: &[Tracker],
+        agents: &Agents,
+        from: &Inheritance,
+    ) -> Result<Vec<bool>, SnapshotError> {
+        let load_one = |(tracker, memory): (&Tracker, &mut Memory)| with_slots!(memory, it => load(it, tracker.id, agents, from), Ok(false));
+        trackers.iter().zip(&mut self.memories).map(load_one).collect()
+    }
+
+    pub fn adopt(&mut self, other: Trackers, which: &[bool]) {
+        for ((memory, adopted), _) in
+            self.memories.iter_mut().zip(other.memories).zip(which).filter(|it| *it.1)
+        {
+            *memory = adopted;
+        }
+    }
+}
+
+fn load<T: Default + DeserializeOwned>(
+    slots: &mut Vec<T>,
+    owner: u128,
+    agents: &Agents,
+    from: &Inheritance,
+) -> Result<bool, SnapshotError> {
+    slots.resize_with(agents.slots(), T::default);
+    let saved = from.of::<(Text, T)>(owner)?;
+    let is_new = saved.is_empty();
+    for (id, memory) in saved {
+        slots[agents.find(&id).ok_or(SnapshotError::Damaged)?] = memory;
+    }
+    Ok(is_new)
+}
+
+fn lag(
+    history: History,
+    reading: &Reading,
+    memory: &mut [Value],
+    frame: &Frame<'_>,
+    arrivals: &Arrivals,
+    column: &mut Column,
+) {
+    column.values.resize(frame.block.len(), Value::Missing);
+    for &Arrival { row, slot, silence } in &arrivals.list {
+        let now = reading.read(frame, row as usize, &[]).to_value();
+        let before = std::mem::replace(&mut memory[slot as usize], now);
+        column.values[row as usize] =
+            if silence <= history.max_gap { before } else { Value::Missing };
+    }
+}
+
+fn parse(field: usize, frame: &Frame<'_>, arrivals: &Arrivals, numbers: &mut Vec<f64>) {
+    let (batch, spans) = (frame.block.batch, frame.block.part(&frame.block.batch.fields[field]));
+    numbers.resize(frame.block.len(), f64::NAN);
+    for &row in &arrivals.rows {
+        numbers[row as usize] = parse_number(batch.str(spans[row as usize]));
+    }
+}

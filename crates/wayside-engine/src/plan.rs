@@ -1,0 +1,99 @@
+//! A net made ready to run. It never changes, and all shards share it.
+
+use std::sync::Arc;
+
+use wayside_lang::net::{Action, Net};
+use wayside_lang::program::{Expectation, Program};
+use wayside_model::schema::Layout;
+use wayside_model::time::Duration;
+use wayside_model::vectors::Vectors;
+
+use crate::events::StreamPlan;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub vectors: Vectors,
+    /// In m/s. On WGS 84, a position that needs more than this to reach is dropped.
+    pub max_speed: f64,
+    /// Whether to gather evidence for [`crate::Stats::speed_doubt`].
+    pub checks_speed_unit: bool,
+    /// Whether to keep each agent's latest event, for rules that are activated later.
+    pub keeps_previous: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            vectors: Vectors::fastest(),
+            max_speed: 350.0,
+            checks_speed_unit: false,
+            keeps_previous: false,
+        }
+    }
+}
+
+pub struct Plan {
+    pub(crate) net: Net,
+    pub(crate) options: Options,
+    /// The first is the input's.
+    pub(crate) streams: Vec<StreamPlan>,
+    /// For each transition, those that take its tokens, and as which input.
+    pub(crate) readers: Vec<Vec<(usize, usize)>>,
+    /// For each transition, the position of the first rule that it serves.
+    pub(crate) rule_of: Vec<u32>,
+    pub(crate) expectations: Vec<Expectation>,
+    /// How long cleaning remembers an agent.
+    pub(crate) forget: Duration,
+    rounds: usize,
+}
+
+impl Plan {
+    pub fn new(program: &Program, options: Options) -> Arc<Plan> {
+        Plan::of_net(Net::of(program), program, program.layout(), options)
+    }
+
+    /// For a net whose rules were activated at different times, or a layout with more columns than
+    /// they read.
+    pub fn of_net(net: Net, program: &Program, layout: Layout, options: Options) -> Arc<Plan> {
+        let count = net.transitions.len();
+        let (mut readers, mut rule_of) = (vec![Vec::new(); count], vec![u32::MAX; count]);
+        for (index, transition) in net.transitions.iter().enumerate().rev() {
+            if let Action::End(end) = &transition.action {
+                rule_of[index] = end.position;
+            }
+            for (port, &input) in transition.inputs.iter().enumerate() {
+                rule_of[input] = rule_of[input].min(rule_of[index]);
+                readers[input].push((index, port));
+            }
+        }
+        let places =
+            (0..count).filter(|&index| matches!(net.transitions[index].action, Action::Arrive));
+        let streams = places.map(|place| StreamPlan::new(&net, place, &readers, &layout)).collect();
+        // Runs need every event of an agent, so the streams feed them.
+        for list in &mut readers {
+            list.retain(|&(reader, _)| !matches!(net.transitions[reader].action, Action::Run(_)));
+        }
+        let rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
+        let expectations = program.expectations.iter().map(|it| it.0.clone()).collect();
+        Arc::new(Plan {
+            net,
+            options,
+            streams,
+            readers,
+            rule_of,
+            expectations,
+            forget: program.forget,
+            rounds,
+        })
+    }
+
+    /// The columns that batches must have.
+    pub fn layout(&self) -> Arc<Layout> {
+        self.streams[0].layout.clone()
+    }
+
+    /// How many rounds an epoch has. With one, shards never wait for each other.
+    pub fn rounds(&self) -> usize {
+        self.rounds
+    }
+}

@@ -1,0 +1,262 @@
+//! Fires the transitions of one round, for the key groups that this shard owns.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use wayside_lang::net::{Action, Transition};
+use wayside_model::hash::{KeyGroup, hash_bytes};
+use wayside_model::time::Time;
+
+use crate::epoch::{Epoch, Load, Output, Parcel, Relayed};
+use crate::events::{Share, Stream};
+use crate::mask::{self, Mask};
+use crate::places::{self, Moment, State};
+use crate::plan::Plan;
+use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
+use crate::stats::Stats;
+use crate::token::{Token, key_group};
+
+pub struct Shard {
+    plan: Arc<Plan>,
+    share: Share,
+    seal: Time,
+    arrived: u64,
+    streams: Vec<Stream>,
+    /// By stream.
+    relayed: Vec<Vec<Relayed>>,
+    marking: Marking,
+    /// By transition.
+    states: Vec<Option<Box<State>>>,
+    stats: Stats,
+}
+
+/// The tokens that transitions have yet to take.
+pub(crate) struct Marking {
+    /// By transition and input.
+    tokens: Vec<Vec<Vec<Token>>>,
+    /// By round, the transitions that have tokens or deadlines. The others cost nothing.
+    enabled: Vec<Mask>,
+    rounds: Vec<usize>,
+}
+
+impl Marking {
+    #[inline]
+    pub fn input(&mut self, transition: usize, port: usize) -> &mut Vec<Token> {
+        mask::set(&mut self.enabled[self.rounds[transition]], transition);
+        &mut self.tokens[transition][port]
+    }
+
+    fn put(&mut self, transition: usize, port: usize, mut tokens: Vec<Token>) {
+        match self.input(transition, port) {
+            waiting if waiting.is_empty() => *waiting = tokens,
+            waiting => waiting.append(&mut tokens),
+        }
+    }
+}
+
+impl Shard {
+    /// Shard `index` of `count`, which is at most [`wayside_model::hash::KEY_GROUPS`].
+    pub fn new(plan: Arc<Plan>, index: usize, count: usize) -> Shard {
+        let transitions = &plan.net.transitions;
+        let marking = Marking {
+            tokens: transitions.iter().map(|it| vec![Vec::new(); it.inputs.len()]).collect(),
+            enabled: vec![vec![0; transitions.len().div_ceil(64)]; plan.rounds()],
+            rounds: transitions.iter().map(|it| it.round).collect(),
+        };
+        let mut shard = Shard {
+            share: Share { index, count },
+            seal: Time::MIN,
+            arrived: 0,
+            streams: plan.streams.iter().map(|it| Stream::new(it, &plan)).collect(),
+            relayed: vec![Vec::new(); plan.streams.len()],
+            marking,
+            states: transitions.iter().map(|it| State::new(&it.action).map(Box::new)).collect(),
+            stats: Stats::default(),
+            plan,
+        };
+        for index in (0..shard.states.len()).filter(|&index| shard.states[index].is_some()) {
+            shard.marking.input(index, 0);
+        }
+        shard
+    }
+
+    /// `parcels` are those for this shard and round. Only round 0 reads the epoch's events.
+    pub fn step(&mut self, epoch: &Epoch, round: usize, parcels: Vec<Parcel>) -> Output {
+        let plan = self.plan.clone();
+        parcels.into_iter().for_each(|parcel| self.receive(parcel.transition, parcel.load));
+        let moment = Moment { seal: epoch.seal, is_last: epoch.is_last };
+        for (index, stream_plan) in plan.streams.iter().enumerate().filter(|it| it.1.round == round)
+        {
+            let stream = &mut self.streams[index];
+            if index == 0 {
+                for slice in &epoch.slices {
+                    stream.take_input(
+                        &plan,
+                        slice,
+                        self.arrived,
+                        self.share,
+                        &mut self.marking,
+                        &mut self.stats,
+                    );
+                    self.arrived += slice.rows.len() as u64;
+                }
+            } else {
+                stream.take_matches(
+                    &plan,
+                    stream_plan,
+                    take(&mut self.relayed[index]),
+                    &mut self.marking,
+                );
+            }
+            stream.seal(&plan, stream_plan, moment, &mut self.marking);
+        }
+        let mut output = Output::default();
+        for word in 0..self.marking.enabled[round].len() {
+            // Firing enables only later transitions.
+            let mut done = 0;
+            while let left @ 1.. = self.marking.enabled[round][word] & !done {
+                let bit = left & left.wrapping_neg();
+                let index = word * 64 + bit.trailing_zeros() as usize;
+                done |= bit;
+                if self.states[index].is_none() {
+                    self.marking.enabled[round][word] ^= bit;
+                }
+                self.fire(&plan, index, moment, &mut output);
+            }
+        }
+        self.seal = epoch.seal;
+        output
+    }
+
+    fn fire(&mut self, plan: &Plan, index: usize, moment: Moment, output: &mut Output) {
+        let transition = &plan.net.transitions[index];
+        let inputs = &mut self.marking.tokens[index];
+        let tokens = match (&transition.action, &mut self.states[index]) {
+            (action, Some(state)) => {
+                let (tokens, dropped) = state.fire(action, inputs, moment);
+                if dropped > 0 {
+                    *self.stats.overflows.entry(plan.rule_of[index]).or_default() += dropped;
+                }
+                tokens
+            }
+            (Action::End(end), _) if plan.readers[index].is_empty() => {
+                output
+                    .matches
+                    .extend(take(&mut inputs[0]).into_iter().map(|it| places::to_match(end, it)));
+                return;
+            }
+            (Action::End(end), _) => {
+                output.matches.extend(inputs[0].iter().map(|it| places::to_match(end, it.clone())));
+                take(&mut inputs[0])
+            }
+            (Action::Relay, _) => {
+                let tokens = take(&mut inputs[0]);
+                return self.relay(plan, index, tokens, output);
+            }
+            (action, None) => places::fire_at_once(action, inputs),
+        };
+        if let (Some((&last, others)), false) =
+            (plan.readers[index].split_last(), tokens.is_empty())
+        {
+            for &reader in others {
+                self.pass_on(plan, transition, reader, tokens.clone(), output);
+            }
+            self.pass_on(plan, transition, last, tokens, output);
+        }
+    }
+
+    fn pass_on(
+        &mut self,
+        plan: &Plan,
+        from: &Transition,
+        (reader, port): (usize, usize),
+        tokens: Vec<Token>,
+        output: &mut Output,
+    ) {
+        let home = plan.net.transitions[reader].home;
+        if home == from.home || self.share.count == 1 {
+            return self.marking.put(reader, port, tokens);
+        }
+        let load = |tokens| Load::Tokens { port, tokens };
+        self.send(reader, tokens, |token| key_group(home, &token.binding), load, output);
+    }
+
+    fn relay(&mut self, plan: &Plan, index: usize, tokens: Vec<Token>, output: &mut Output) {
+        let source = &plan.net.transitions[plan.net.transitions[index].inputs[0]];
+        if let (Action::End(end), Some(&(place, _))) = (&source.action, plan.readers[index].first())
+        {
+            let group = |it: &Relayed| KeyGroup::of(hash_bytes(it.event.id.as_bytes()));
+            self.send(place, places::to_events(end, tokens), group, Load::Events, output);
+        }
+    }
+
+    fn send<T>(
+        &mut self,
+        transition: usize,
+        items: Vec<T>,
+        group: impl Fn(&T) -> KeyGroup,
+        pack: impl Fn(Vec<T>) -> Load,
+        output: &mut Output,
+    ) {
+        let mut by_shard: Vec<Vec<T>> = (0..self.share.count).map(|_| Vec::new()).collect();
+        for item in items {
+            by_shard[group(&item).owner(self.share.count)].push(item);
+        }
+        let round = self.marking.rounds[transition];
+        for (shard, items) in by_shard.into_iter().enumerate().filter(|it| !it.1.is_empty()) {
+            if shard == self.share.index {
+                self.receive(transition, pack(items));
+            } else {
+                output.parcels.push(Parcel { shard, round, transition, load: pack(items) });
+            }
+        }
+    }
+
+    fn receive(&mut self, transition: usize, load: Load) {
+        match load {
+            Load::Tokens { port, tokens } => self.marking.put(transition, port, tokens),
+            Load::Events(events) => {
+                let stream = self.plan.streams.partition_point(|stream| stream.place < transition);
+                self.relayed[stream].extend(events);
+            }
+        }
+    }
+
+    pub fn stats(&self) -> &Stats {
+        &self.stats
+    }
+
+    /// Only between epochs.
+    pub fn snapshot(&self) -> Vec<u8> {
+        let Share { index: shard, count: shards } = self.share;
+        let mut snapshot =
+            Snapshot { shard, shards, seal: self.seal, arrived: self.arrived, entries: Vec::new() };
+        for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
+            stream.save(&self.plan, plan, &mut snapshot);
+        }
+        for (state, transition) in self.states.iter().zip(&self.plan.net.transitions) {
+            state.iter().for_each(|state| state.save(transition, &mut snapshot));
+        }
+        snapshot.into_bytes()
+    }
+
+    /// From the snapshots of all the shards before, however many they were. The plan may have
+    /// changed: what it shares with the old one carries on, and the rest starts afresh.
+    pub fn restore(
+        plan: Arc<Plan>,
+        index: usize,
+        count: usize,
+        snapshots: &[Vec<u8>],
+    ) -> Result<Shard, SnapshotError> {
+        let inheritance = Inheritance::new(snapshots, index, count)?;
+        let mut shard = Shard::new(plan.clone(), index, count);
+        (shard.seal, shard.arrived) = (inheritance.seal, inheritance.arrived);
+        for (stream, stream_plan) in shard.streams.iter_mut().zip(&plan.streams) {
+            stream.load(&plan, stream_plan, &inheritance)?;
+        }
+        for (state, transition) in shard.states.iter_mut().zip(&plan.net.transitions) {
+            state.iter_mut().try_for_each(|state| state.load(transition, &inheritance))?;
+        }
+        Ok(shard)
+    }
+}
