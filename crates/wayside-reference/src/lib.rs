@@ -57,8 +57,15 @@ pub fn interpret_within(
     let mut earlier = BTreeMap::new();
     let mut unsettled = BTreeSet::new();
     for (rule, position) in program.rules.iter().zip(0..) {
-        let search =
-            Search { rule, position, input: &input, earlier: &earlier, space, input_end, budget: &budget };
+        let search = Search {
+            rule,
+            position,
+            input: &input,
+            earlier: &earlier,
+            space,
+            input_end,
+            budget: &budget,
+        };
         let (matches, is_settled) = report::report(&search)?;
         let steps = rule.pattern.steps(true);
         let mut sources = steps.iter().filter_map(|step| step.source.as_ref());

@@ -52,7 +52,8 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let whole = &mut combination.whole;
-                (whole.at, whole.stamp.end) = (whole.at.max(deadline), whole.stamp.end.max(deadline));
+                (whole.at, whole.stamp.end) =
+                    (whole.at.max(deadline), whole.stamp.end.max(deadline));
             }
             let is_remembered = |it: &Choice| self.remembers(it.found.at, combination.whole.at);
             if combination.choices.iter().all(is_remembered)
@@ -108,7 +109,8 @@ impl<'a> Search<'a> {
                 self.spend(slot.candidates.len())?;
                 let (first, previous) = (*choices.first()?, *choices.last()?);
                 // No step starts before the one it follows, so each must start in time.
-                let is_in_time = |it: &Choice| it.found.stamp.start - first.found.stamp.end <= within;
+                let is_in_time =
+                    |it: &Choice| it.found.stamp.start - first.found.stamp.end <= within;
                 for next in slot.choices().filter(is_in_time) {
                     if next.follows(previous) && next.suits(whole) {
                         let choices = [&choices[..], &[next]].concat();

@@ -1,0 +1,80 @@
+//! Feeds a stream to the engine, plainly or in any of the ways that must not change its output.
+
+use std::sync::Arc;
+
+use wayside_engine::{Ensemble, Epoch, Options, Plan, Slice};
+use wayside_lang::program::Program;
+use wayside_model::batch::Batch;
+use wayside_model::event::Event;
+use wayside_model::matches::Match;
+use wayside_model::time::{Duration, Time};
+use wayside_model::vectors::Vectors;
+
+use crate::dice::Dice;
+use crate::generate::MAX_SPEED;
+
+fn plan(program: &Program, vectors: Vectors) -> Arc<Plan> {
+    let options =
+        Options { vectors, max_speed: MAX_SPEED, checks_speed_unit: false, ..Options::default() };
+    Plan::new(program, options)
+}
+
+fn batch(plan: &Plan, events: &[Event]) -> Arc<Batch> {
+    let mut batch = Batch::new(plan.layout());
+    events.iter().for_each(|event| batch.push_event(event));
+    Arc::new(batch)
+}
+
+/// One epoch of one slice, on one shard.
+pub fn plainly(program: &Program, events: &[Event]) -> Vec<Match> {
+    let Some(last) = events.last() else { return Vec::new() };
+    let plan = plan(program, Vectors::fastest());
+    let slices = vec![Slice { batch: batch(&plan, events), rows: 0..events.len() }];
+    Ensemble::new(plan, 1).run(&Epoch { slices, seal: last.stamp.end, is_last: true })
+}
+
+/// Any epochs, slices, shards, order of parcels and vector path, with restores in between.
+pub fn erratically(program: &Program, events: &[Event], dice: &Dice) -> Vec<Match> {
+    let new_plan = || plan(program, dice.pick(&[Vectors::PORTABLE, Vectors::fastest()]));
+    let shards = || dice.pick(&[1, 2, 3, 7]);
+    let plan = new_plan();
+    let whole = batch(&plan, events);
+    let mut ensemble = Ensemble::new(plan.clone(), shards());
+    let restore_chance = dice.pick(&[0, 10, 50]);
+    let (mut matches, mut done) = (Vec::new(), 0);
+    for seal in seals(events, dice) {
+        let due = events.partition_point(|event| event.stamp.end <= seal);
+        let mut slices = Vec::new();
+        while done < due {
+            let rows = done..if dice.percent(50) { due } else { done + 1 + dice.below(due - done) };
+            done = rows.end;
+            slices.push(match dice.percent(50) {
+                true => Slice { batch: whole.clone(), rows },
+                false => Slice { batch: batch(&plan, &events[rows.clone()]), rows: 0..rows.len() },
+            });
+        }
+        ensemble.shuffle_parcels(dice.int(0..=i64::MAX) as u64);
+        matches.extend(ensemble.run(&Epoch { slices, seal, is_last: due == events.len() }));
+        if due < events.len() && dice.percent(restore_chance) {
+            ensemble = Ensemble::restore(new_plan(), shards(), &ensemble.snapshot()).unwrap();
+        }
+    }
+    matches
+}
+
+/// At events, just before them and in the silences, so that some epochs are empty.
+fn seals(events: &[Event], dice: &Dice) -> Vec<Time> {
+    let chance = dice.pick(&[0, 5, 30, 100]);
+    let mut seals = Vec::new();
+    for pair in events.windows(2).filter(|pair| pair[0].stamp.end < pair[1].stamp.end) {
+        let (this, next) = (pair[0].stamp.end, pair[1].stamp.end);
+        // Deadlines fall on half seconds.
+        let between = this + Duration(500 * dice.int(0..=((next - this).0 - 1) / 500));
+        seals.extend(
+            [this, between, next.just_before()].into_iter().filter(|_| dice.percent(chance)),
+        );
+    }
+    seals.extend(events.last().map(|event| event.stamp.end));
+    seals.dedup();
+    seals
+}

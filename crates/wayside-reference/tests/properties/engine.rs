@@ -1,0 +1,99 @@
+//! What must be true of the engine on every generated case.
+
+use std::collections::BTreeSet;
+
+use wayside_lang::program::Program;
+use wayside_model::matches::{Match, Turn};
+use wayside_reference::{Outcome, interpret_within};
+
+use crate::dice::Dice;
+use crate::drive;
+use crate::generate::{Case, MAX_SPEED};
+use crate::seeds::{Verdict, hold};
+
+/// Keeps a case quick, and its waiting candidates below the usual `max_pending`.
+const BUDGET: u64 = 200_000;
+
+/// `None` for a case that does not compile or is too much work.
+pub fn interpreted(case: &Case) -> Option<(Program, Outcome)> {
+    let program = case.compile().ok()?;
+    let outcome = interpret_within(&program, &case.events, MAX_SPEED, BUDGET)?;
+    Some((program, outcome))
+}
+
+fn same(expected: &[Match], found: &[Match]) -> Verdict {
+    let Some(first) =
+        (0..expected.len().max(found.len())).find(|&it| expected.get(it) != found.get(it))
+    else {
+        return Ok(());
+    };
+    let show = |matches: &[Match]| -> String {
+        matches.iter().skip(first).take(4).map(|it| format!("  {it:?}\n")).collect()
+    };
+    Err(format!("from line {first}, expected\n{}but found\n{}", show(expected), show(found)))
+}
+
+#[test]
+fn the_engine_finds_what_the_interpreter_does() {
+    hold(2500, |case| {
+        let Some((program, Outcome { matches, unsettled })) = interpreted(case) else {
+            return Ok(());
+        };
+        let comparable = |matches: Vec<Match>| -> Vec<Match> {
+            let settled = matches.into_iter().filter(|it| !unsettled.contains(&it.rule));
+            settled.map(|it| Match { digest: 0, ..it }).collect()
+        };
+        same(&comparable(matches), &comparable(drive::plainly(&program, &case.events)))
+    });
+}
+
+fn is_steady(case: &Case, program: &Program) -> Verdict {
+    let expected = drive::plainly(program, &case.events);
+    (1..=3).try_for_each(|purpose| {
+        same(&expected, &drive::erratically(program, &case.events, &Dice::new(case.seed, purpose)))
+    })
+}
+
+#[test]
+fn epochs_shards_and_restores_change_nothing() {
+    hold(1000, |case| interpreted(case).map_or(Ok(()), |(program, _)| is_steady(case, &program)));
+}
+
+#[test]
+fn nor_do_they_when_candidates_overflow() {
+    hold(500, |case| {
+        let mut case = case.clone();
+        case.declarations.push(format!("set max_pending = {}", 1 + case.seed % 3));
+        interpreted(&case).map_or(Ok(()), |(program, _)| is_steady(&case, &program))
+    });
+}
+
+#[test]
+fn unrelated_rules_change_nothing() {
+    hold(500, |case| {
+        let both = Case { rules: [&case.unrelated[..], &case.rules].concat(), ..case.clone() };
+        let (Ok(alone), Some((together, _))) = (case.compile(), interpreted(&both)) else {
+            return Ok(());
+        };
+        // A turn holds its rule's position, so turns differ here even when the events do not.
+        let from = |first_rule: usize, program: &Program| -> Vec<Match> {
+            let own = drive::plainly(program, &case.events).into_iter().filter_map(|it| {
+                let rule = it.rule.checked_sub(first_rule as u32)?;
+                Some(Match { rule, last: Turn { rank: 0, ..it.last }, parts: Box::default(), ..it })
+            });
+            own.collect()
+        };
+        same(&from(0, &alone), &from(case.unrelated.len(), &together))
+    });
+}
+
+#[test]
+fn every_match_has_its_own_id() {
+    hold(1000, |case| {
+        let Some((program, _)) = interpreted(case) else { return Ok(()) };
+        let mut ids = BTreeSet::new();
+        let mut matches = drive::plainly(&program, &case.events).into_iter();
+        let repeated = matches.find(|it| !ids.insert(it.id(&program.rules[it.rule as usize].name)));
+        repeated.map_or(Ok(()), |it| Err(format!("an earlier line has the id of {it:?}")))
+    });
+}

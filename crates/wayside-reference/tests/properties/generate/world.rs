@@ -1,0 +1,112 @@
+//! What a case's rules and stream agree on: the schema, and the scales of time and place.
+
+use wayside_model::location::Point;
+use wayside_model::schema::{Column, PlaceForm, Schema};
+use wayside_model::time::{Duration, Time, TimeForm};
+
+use crate::dice::Dice;
+
+/// Things lie on a lattice from 0 to this in each direction, about 10 m apart.
+pub const EDGE: i64 = 8;
+pub const KINDS: [&str; 3] = ["car", "bus", "pedestrian"];
+pub const COLUMNS: [&str; 4] = ["load", "route", "open", "stop"];
+/// 2026-03-08T00:00:00Z, six hours before a local day that is short in Chicago.
+const SOME_MIDNIGHT: Time = Time(1_772_928_000_000);
+
+pub struct World {
+    pub dice: Dice,
+    pub schema: Schema,
+    pub has_grid: bool,
+    pub agents: usize,
+    pub regions: usize,
+    pub zones: usize,
+    /// Many rules of a few forms, so that the engine indexes them.
+    pub is_crowded: bool,
+    pub first_time: Time,
+    /// About the time between two events.
+    pub tick: Duration,
+    /// Where the lattice begins, and its step.
+    lattice: (Point, f64),
+}
+
+impl World {
+    pub fn new(dice: Dice) -> World {
+        use PlaceForm::{Cells, Degrees, Metres, Nowhere};
+        let place = dice.pick(&[Metres, Metres, Metres, Degrees, Degrees, Cells, Nowhere]);
+        let time = dice.pick(&[TimeForm::Seconds, TimeForm::Calendar, TimeForm::Clock]);
+        let column = |name: &str| Column { name: name.into(), is_coordinate: false };
+        let schema = Schema {
+            time,
+            intervals: dice.percent(35),
+            place,
+            kinds: dice.percent(60),
+            reports: std::array::from_fn(|_| dice.percent(50)),
+            columns: COLUMNS.map(column).into(),
+            open: dice.percent(30),
+        };
+        let is_slow = time == TimeForm::Calendar && dice.percent(30);
+        let tick = if is_slow { Duration::HOUR } else { Duration::SECOND };
+        let first_time = match time {
+            TimeForm::Seconds => Time(dice.pick(&[0, 0, -10_000])),
+            TimeForm::Clock => Time(Duration::DAY.0 - 15_000),
+            TimeForm::Calendar => SOME_MIDNIGHT - Duration(15 * tick.0),
+        };
+        let lattice = match place {
+            Degrees => (Point { x: dice.pick(&[-97.7, 11.0, 179.9996]), y: 30.2 }, 0.0001),
+            _ => (Point { x: 0.0, y: 0.0 }, 10.0),
+        };
+        let is_crowded = dice.percent(10);
+        World {
+            has_grid: place != Nowhere && dice.percent(50),
+            agents: dice.pick(&[1, 2, 2, 3, 3, 4, 7]),
+            regions: if is_crowded { 14 } else { 3 },
+            zones: dice.pick(&[1, 2, 3, 3, 4, 10]),
+            dice,
+            schema,
+            is_crowded,
+            first_time,
+            tick,
+            lattice,
+        }
+    }
+
+    pub fn has_points(&self) -> bool {
+        self.schema.place.has_points()
+    }
+
+    pub fn has_cells(&self) -> bool {
+        self.has_grid || self.schema.place == PlaceForm::Cells
+    }
+
+    pub fn has_shapes(&self) -> bool {
+        self.has_grid || self.has_points()
+    }
+
+    pub fn point(&self, east: f64, north: f64) -> Point {
+        let (corner, step) = self.lattice;
+        let x = corner.x + east * step;
+        let wraps = self.schema.place == PlaceForm::Degrees && x > 180.0;
+        Point { x: if wraps { x - 360.0 } else { x }, y: corner.y + north * step }
+    }
+
+    /// One of these numbers of ticks, as a rule writes it.
+    pub fn ticks(&self, counts: &[i64]) -> String {
+        Duration(self.dice.pick(counts) * self.tick.0).to_string()
+    }
+
+    pub fn agent(&self) -> String {
+        format!("v{}", self.dice.below(self.agents))
+    }
+
+    pub fn zone(&self) -> String {
+        format!("z{}", self.dice.below(self.zones))
+    }
+
+    pub fn route(&self) -> String {
+        format!("r{}", self.dice.below(if self.is_crowded { 9 } else { 2 }))
+    }
+
+    pub fn small_number(&self) -> i64 {
+        self.dice.int(0..=if self.is_crowded { 9 } else { 3 })
+    }
+}
