@@ -66,7 +66,7 @@ impl Room {
         }
         // Only a token that came late can hide forgotten ones behind it.
         if list.len() > plan.max_pending && list.front().is_some_and(|it| it.at > it.stamp.end) {
-            list.retain(|it| is_needed(it, plan, plan.stays[port], open, now) || it.at == now);
+            list.retain(|it| is_needed(it, plan, plan.stays[port], open, now));
         }
         u64::from(list.len() > plan.max_pending && list.pop_front().is_some())
     }
@@ -74,5 +74,7 @@ impl Room {
 
 fn is_needed(token: &Token, plan: &Waiting, stay: Stay, earliest_open: Time, now: Time) -> bool {
     let is_awaited = stay.for_episodes.is_some_and(|gap| earliest_open <= token.stamp.end + gap);
-    now <= token.at + plan.forget && (now <= token.stamp.end + stay.at_least || is_awaited)
+    // One that came late must still see out its own instant, at whose end it is searched.
+    let stays_until = token.at.max(token.stamp.end + stay.at_least);
+    now <= token.at + plan.forget && (now <= stays_until || is_awaited)
 }
