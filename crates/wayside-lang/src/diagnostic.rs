@@ -11,8 +11,9 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn to(self, last: Span) -> Span {
-        Span { start: self.start, end: last.end }
+    /// Covers both, whichever comes first.
+    pub fn to(self, other: Span) -> Span {
+        Span { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 
     pub fn just_after(self) -> Span {
