@@ -1,5 +1,7 @@
 //! A match of a pattern, which keeps every one of its events.
 
+use std::collections::BTreeSet;
+
 use wayside_lang::term::StepId;
 use wayside_model::location::Location;
 use wayside_model::matches::{Binding, Turn};
@@ -18,10 +20,19 @@ pub struct Found<'a> {
     pub parts: Vec<Turn>,
     /// An event that serves two steps is here twice.
     pub events: Vec<(StepId, Sighting<'a>)>,
+    /// What it is made of, sorted.
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Piece {
+    Event(Turn),
+    /// The parts of a complex event, in either order.
+    Pair(BTreeSet<Identity>),
 }
 
 /// Equal for matches that are the same.
-pub type Identity = (Binding, Stamp, Time, Vec<Turn>);
+pub type Identity = (Binding, Stamp, Time, Vec<Piece>);
 
 impl<'a> Found<'a> {
     pub fn of_event(step: StepId, event: Sighting<'a>, binding: Binding) -> Found<'a> {
@@ -33,6 +44,7 @@ impl<'a> Found<'a> {
             last: event.turn(),
             parts: Vec::new(),
             events: vec![(step, event)],
+            pieces: vec![Piece::Event(event.turn())],
         }
     }
 
@@ -50,6 +62,8 @@ impl<'a> Found<'a> {
     pub fn joined(&self, next: &Found<'a>) -> Found<'a> {
         let ids = self.binding.iter().zip(&next.binding);
         let later = if next.last >= self.last { next } else { self };
+        let mut pieces = [&self.pieces[..], &next.pieces].concat();
+        pieces.sort();
         Found {
             binding: ids.map(|(a, b)| a.clone().or(b.clone())).collect(),
             stamp: self.stamp.hull(next.stamp),
@@ -58,12 +72,11 @@ impl<'a> Found<'a> {
             last: later.last,
             parts: Vec::new(),
             events: [&self.events[..], &next.events].concat(),
+            pieces,
         }
     }
 
     pub fn identity(&self) -> Identity {
-        let mut turns: Vec<Turn> = self.events.iter().map(|(_, event)| event.turn()).collect();
-        turns.sort();
-        (self.binding.clone(), self.stamp, self.at, turns)
+        (self.binding.clone(), self.stamp, self.at, self.pieces.clone())
     }
 }

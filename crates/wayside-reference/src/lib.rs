@@ -65,11 +65,12 @@ pub fn interpret_within(
             space,
             input_end,
             budget: &budget,
+            has_tie: Cell::new(false),
         };
-        let (matches, is_settled) = report::report(&search)?;
+        let matches = report::report(&search)?;
         let steps = rule.pattern.steps(true);
         let mut sources = steps.iter().filter_map(|step| step.source.as_ref());
-        if !is_settled || sources.any(|source| unsettled.contains(&source.name)) {
+        if search.has_tie.get() || sources.any(|source| unsettled.contains(&source.name)) {
             unsettled.insert(&rule.name);
             outcome.unsettled.insert(position);
         }

@@ -7,7 +7,7 @@ use wayside_lang::program::{Operator, Pattern};
 use wayside_model::location::Location;
 use wayside_model::matches::Turn;
 
-use crate::found::Found;
+use crate::found::{Found, Piece};
 use crate::pattern::{Demands, Search};
 
 impl<'a> Search<'a> {
@@ -28,7 +28,7 @@ impl<'a> Search<'a> {
                 let pair = paired(left, right);
                 if self.keeps_apart(&pair.binding, demands)
                     && demands.passes(&pair)
-                    && seen.insert(BTreeSet::from([left.identity(), right.identity()]))
+                    && seen.insert(pair.identity())
                 {
                     pairs.push(pair);
                 }
@@ -67,6 +67,7 @@ fn paired<'a>(left: &Found<'a>, right: &Found<'a>) -> Found<'a> {
     let mut pair = left.joined(right);
     pair.parts = [parts_of(left), parts_of(right)].concat();
     pair.parts.sort();
+    pair.pieces = vec![Piece::Pair([left.identity(), right.identity()].into())];
     if let (Location::Cells(a), Location::Cells(b)) = (&left.location, &right.location) {
         pair.location = Location::of_cells([&a[..], b].concat());
     }

@@ -24,6 +24,8 @@ pub struct Search<'a> {
     pub space: Space,
     pub input_end: Time,
     pub budget: &'a Cell<u64>,
+    /// Its output depends on the order of two matches that only their digests tell apart.
+    pub has_tie: Cell<bool>,
 }
 
 /// What the patterns around a pattern ask of it.
@@ -67,6 +69,10 @@ impl<'a> Search<'a> {
             let is_free = demands.any.contains(a) || demands.any.contains(b);
             is_free || binding[*a].is_none() || binding[*a] != binding[*b]
         })
+    }
+
+    pub fn note_tie(&self, is_tie: bool) {
+        self.has_tie.set(self.has_tie.get() || is_tie);
     }
 
     pub fn spend(&self, trials: usize) -> Option<()> {

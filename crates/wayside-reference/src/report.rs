@@ -10,14 +10,14 @@ use crate::found::Found;
 use crate::pattern::{Demands, Search};
 use crate::value::Scope;
 
-/// The rule's matches in line order, and whether the language settles all of them.
-pub fn report(search: &Search) -> Option<(Vec<Match>, bool)> {
+/// The rule's matches in line order.
+pub fn report(search: &Search) -> Option<Vec<Match>> {
     let rule = search.rule;
     let demands = Demands { filter: rule.filter.as_ref(), ..Demands::default() };
     let found = search.matches(&rule.pattern, &demands)?;
     let mut lines: Vec<_> = found.into_iter().map(|it| (line(search, &it), it)).collect();
     lines.sort_by(|a, b| a.0.line_order(&b.0));
-    let is_settled = lines.is_sorted_by(|a, b| a.0 == b.0 || a.0.line_order(&b.0).is_lt());
+    search.note_tie(!lines.is_sorted_by(|a, b| a.0 == b.0 || a.0.line_order(&b.0).is_lt()));
 
     let (mut matches, mut found): (Vec<Match>, Vec<Found>) = lines.into_iter().unzip();
     if let Some(grouping) = &rule.grouping {
@@ -31,7 +31,7 @@ pub fn report(search: &Search) -> Option<(Vec<Match>, bool)> {
     if let Some(cooldown) = rule.cooldown {
         cool_down(&mut matches, cooldown);
     }
-    Some((matches, is_settled))
+    Some(matches)
 }
 
 fn line(search: &Search, found: &Found) -> Match {

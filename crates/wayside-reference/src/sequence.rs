@@ -145,21 +145,32 @@ impl<'a> Search<'a> {
 
     /// One incident gives one match.
     fn select(&self, mut combinations: Vec<Combination<'_, 'a>>) -> Vec<Found<'a>> {
-        combinations.sort_by_cached_key(|it| {
-            let steps = it.choices.iter().rev().map(|choice| choice.found);
-            let lateness = steps.map(|it| (it.stamp.end, it.stamp.start, it.last, &it.parts));
-            (it.whole.at, it.whole.stamp.end, Reverse(lateness.collect::<Vec<_>>()))
-        });
-        let mut floors: BTreeMap<Binding, (Stamp, Time)> = BTreeMap::new();
+        combinations.sort_by_cached_key(|it| it.preference());
+        let mut floors: BTreeMap<&Binding, (Stamp, Time)> = BTreeMap::new();
         let mut reported = Vec::new();
-        for Combination { choices, whole } in combinations {
+        for equals in combinations.chunk_by(|a, b| a.preference() == b.preference()) {
+            let Combination { choices, whole } = &equals[0];
             let floor = floors.get(&whole.binding).filter(|(_, at)| self.remembers(*at, whole.at));
             if floor.is_none_or(|(stamp, _)| choices[0].found.stamp.follows(*stamp)) {
-                floors.insert(whole.binding.clone(), (whole.stamp, whole.at));
-                reported.push(whole);
+                floors.insert(&whole.binding, (whole.stamp, whole.at));
+                reported.push(whole.clone());
+                self.note_tie(equals.len() > 1);
             }
         }
         reported
+    }
+}
+
+impl<'s> Combination<'s, '_> {
+    /// The least is reported. Past `parts`, the order only separates matches with the same last event.
+    fn preference(&self) -> impl Ord + use<'s> {
+        let lateness = |it: &Choice<'s, '_>| {
+            let Found { stamp, last, parts, at, binding, .. } = it.found;
+            let subjects: Vec<_> = binding.iter().flatten().collect();
+            (stamp.end, stamp.start, *last, parts, *at, subjects, binding)
+        };
+        let steps: Vec<_> = self.choices.iter().rev().map(lateness).collect();
+        (self.whole.at, self.whole.stamp.end, Reverse(steps))
     }
 }
 

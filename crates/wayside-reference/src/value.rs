@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use wayside_lang::expr::Expr;
 use wayside_lang::term::{Attribute, Fold, StepId, Term};
 use wayside_model::location::Location;
+use wayside_model::matches::Turn;
 use wayside_model::number::ExactSum;
 use wayside_model::value::{Value, ValueRef};
 
@@ -56,9 +57,13 @@ impl<'s, 'a> Scope<'s, 'a> {
                 let zone = place::zone_of(&it.layer, it.var, &last()?.binding)?;
                 text(&it.layer.zones[zone].properties[it.index])
             }
-            Term::Over(Fold::Latest, readings) => each_event(last()?, readings).pop(),
+            Term::Over(Fold::Latest, readings) => Some(each_event(last()?, readings).pop_last()?.1),
             Term::Over(how, readings) => {
-                fold(*how, self.matches.iter().flat_map(|it| each_event(it, readings)).collect())
+                let mut all: Vec<_> =
+                    self.matches.iter().flat_map(|it| each_event(it, readings)).collect();
+                // The matches of a group can overlap. Only for one event does their order decide.
+                all.sort_by_key(|(turn, _)| *turn);
+                fold(*how, all.into_iter().map(|(_, value)| value).collect())
             }
             Term::Across(how, expr) => {
                 fold(*how, self.matches.iter().map(|it| Scope::of_match(it).value(expr)).collect())
@@ -86,14 +91,14 @@ fn read_attribute(attribute: &Attribute, now: Sighting) -> Option<Value> {
 }
 
 /// One value for each event of the listed steps, in the order in which they took effect.
-fn each_event(found: &Found, readings: &[(StepId, Expr<Term>)]) -> Vec<Value> {
+fn each_event(found: &Found, readings: &[(StepId, Expr<Term>)]) -> BTreeMap<Turn, Value> {
     let mut values = BTreeMap::new();
     for (step, expr) in readings {
         for (_, event) in found.events.iter().filter(|(served, _)| served == step) {
             values.insert(event.turn(), Scope::of_match(found).at(*event).value(expr));
         }
     }
-    values.into_values().collect()
+    values
 }
 
 fn fold(how: Fold, values: Vec<Value>) -> Option<Value> {
