@@ -27,6 +27,8 @@ pub struct Program {
     pub expectations: Vec<(Expectation, Span)>,
     /// What the rules were checked against.
     pub schema: Schema,
+    /// The zones and tables that it read, as it names them.
+    pub files: Vec<String>,
     /// The file's own `forget`, which is also how long cleaning remembers an agent.
     pub forget: Duration,
 }

@@ -1,1 +1,21 @@
+//! The one place that executes: it orders events, runs the shards on threads, and merges matches.
+//!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
+
+mod error;
+mod feed;
+mod inputs;
+mod intake;
+mod pool;
+mod rules_file;
+mod run;
+mod sequencer;
+mod sort;
+mod warnings;
+
+pub use error::RunError;
+pub use inputs::Inputs;
+pub use rules_file::{Folder, read_rules};
+pub use run::{MatchSink, Observer, Phase, Settings, Summary, run};
+pub use sequencer::Sequencer;
+pub use warnings::{Warning, counted, engine_warnings};

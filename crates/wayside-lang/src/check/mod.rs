@@ -114,7 +114,9 @@ pub fn compile(
         return Err(checker.diagnostics);
     }
     let expectations = checker.expectations.into_iter().collect();
+    let paths = file.zones.iter().map(|it| &it.path).chain(file.tables.iter().map(|it| &it.path));
     Ok(Program {
+        files: paths.map(|path| path.text.clone()).collect(),
         rules,
         warnings: checker.diagnostics,
         expectations,

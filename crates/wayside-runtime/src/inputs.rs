@@ -1,0 +1,119 @@
+//! The inputs of one run, and the schema that they have together.
+
+use std::sync::Arc;
+
+use wayside_io::{Chunker, Decoder, Input, ReadOptions, Source};
+use wayside_model::schema::{Layout, PlaceForm, Schema};
+use wayside_model::suggest::printable;
+use wayside_model::time::TimeForm;
+use wayside_model::value::same_letters;
+
+use crate::RunError;
+
+pub struct Inputs {
+    pub(crate) names: Vec<String>,
+    pub(crate) sources: Vec<Source>,
+    /// Pipes must stay open. Files are opened again in turn, so that there may be thousands.
+    open: Vec<Option<Input>>,
+    options: ReadOptions,
+    schema: Schema,
+    /// `None` if some input is a pipe.
+    pub(crate) size: Option<u64>,
+    pub(crate) speed_unit_is_assumed: bool,
+}
+
+impl Inputs {
+    pub fn open(sources: Vec<Source>, options: ReadOptions) -> Result<Inputs, RunError> {
+        if sources.iter().filter(|source| **source == Source::Stdin).count() > 1 {
+            return Err(RunError::NotUnderstood(
+                "standard input (`-`) can be named only once".into(),
+            ));
+        }
+        let (mut names, mut open) = (Vec::new(), Vec::new());
+        let (mut schema, mut size, mut speed_unit_is_assumed) = (None::<Schema>, Some(0), false);
+        for source in &sources {
+            let input = Input::open(source, &options)?;
+            match &mut schema {
+                None => schema = Some(input.schema().clone()),
+                Some(schema) => widen(schema, input.schema()).map_err(|why| {
+                    RunError::NotUnderstood(format!(
+                        "{} {why}; run them separately",
+                        printable(input.name())
+                    ))
+                })?,
+            }
+            size = size.zip(input.size()).map(|(so_far, more)| so_far + more);
+            speed_unit_is_assumed |= input.speed_unit_is_assumed();
+            names.push(input.name().to_string());
+            open.push((open.is_empty() || !input.can_reopen()).then_some(input));
+        }
+        let schema = schema.ok_or_else(|| RunError::NotUnderstood("there is no input".into()))?;
+        Ok(Inputs { names, sources, open, options, schema, size, speed_unit_is_assumed })
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Whether matches come as the events do. Any other input is as good as sorted first.
+    pub fn is_stream(&self) -> bool {
+        self.sources == [Source::Stdin]
+    }
+
+    pub(crate) fn start(
+        &mut self,
+        index: usize,
+        layout: &Arc<Layout>,
+    ) -> Result<(Chunker, Decoder), RunError> {
+        let input = self.open[index]
+            .take()
+            .map_or_else(|| Input::open(&self.sources[index], &self.options), Ok)?;
+        Ok(input.start(layout.clone()))
+    }
+
+    /// Fails as a run would if one of these columns could be read in two ways.
+    pub fn check(mut self, layout: Layout) -> Result<(), RunError> {
+        let layout = Arc::new(layout);
+        for index in 0..self.sources.len() {
+            self.start(index, &layout)?.0.next_chunk()?;
+        }
+        Ok(())
+    }
+}
+
+fn widen(schema: &mut Schema, other: &Schema) -> Result<(), String> {
+    let time = |form| match form {
+        TimeForm::Calendar => "dates",
+        TimeForm::Clock => "times of day",
+        TimeForm::Seconds => "plain seconds",
+    };
+    let place = |form| match form {
+        PlaceForm::Degrees => "longitude and latitude",
+        PlaceForm::Metres => "x and y",
+        _ => "cells",
+    };
+    if schema.time != other.time {
+        return Err(format!(
+            "has {}, but an earlier input has {}",
+            time(other.time),
+            time(schema.time)
+        ));
+    }
+    match (schema.place, other.place) {
+        (PlaceForm::Nowhere, form) => schema.place = form,
+        (ours, theirs) if ours == theirs || theirs == PlaceForm::Nowhere => {}
+        (ours, theirs) => {
+            return Err(format!("has {}, but an earlier input has {}", place(theirs), place(ours)));
+        }
+    }
+    schema.intervals |= other.intervals;
+    schema.kinds |= other.kinds;
+    schema.open |= other.open;
+    schema.reports.iter_mut().zip(other.reports).for_each(|(ours, theirs)| *ours |= theirs);
+    for column in &other.columns {
+        if !schema.columns.iter().any(|it| same_letters(&it.name, &column.name)) {
+            schema.columns.push(column.clone());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! One run of a program over its inputs.
+
+use wayside_engine::{Options, Plan, Stats};
+use wayside_io::{ReadCounts, Reject};
+use wayside_lang::program::Program;
+use wayside_model::matches::Match;
+use wayside_model::time::Duration;
+
+use crate::feed::{InTurn, Live};
+use crate::intake::{Intake, Lateness, Order};
+use crate::pool::drive;
+use crate::sort::Sorter;
+use crate::warnings::{Warning, counted, engine_warnings};
+use crate::{Inputs, RunError, Sequencer};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// From 1 to [`wayside_model::hash::KEY_GROUPS`].
+    pub threads: usize,
+    pub lateness: Duration,
+    pub is_strict: bool,
+    pub engine: Options,
+    /// In bytes.
+    pub sort_memory: usize,
+    pub chunk_size: Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        let (lateness, engine) = (Duration::ZERO, Options::default());
+        Settings {
+            threads: 1,
+            lateness,
+            is_strict: false,
+            engine,
+            sort_memory: 64 << 20,
+            chunk_size: None,
+        }
+    }
+}
+
+/// Unless the input is a stream, it must hold back what it gets until the run has succeeded.
+pub trait MatchSink: Send {
+    fn write(&mut self, matches: &[Match]) -> Result<(), RunError>;
+
+    /// Drops all that it has got, because the run starts again.
+    fn restart(&mut self) -> Result<(), RunError>;
+
+    fn needs_order(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Reading and matching at once. Progress is in bytes.
+    Reading,
+    /// In bytes.
+    Sorting,
+    /// After a sort. In events.
+    Matching,
+}
+
+pub trait Observer: Send {
+    /// A phase other than `Matching` starts from the first record, so rejects come again.
+    fn begin(&mut self, phase: Phase, total: Option<u64>) -> Result<(), RunError>;
+    fn progress(&mut self, done: u64);
+    fn rejects(&mut self, input: &str, rejects: &[Reject]) -> Result<(), RunError>;
+}
+
+#[derive(Debug)]
+pub struct Summary {
+    pub stats: Stats,
+    pub was_sorted: bool,
+    pub warnings: Vec<Warning>,
+}
+
+pub fn run(
+    program: &Program,
+    mut inputs: Inputs,
+    settings: &Settings,
+    sink: &mut dyn MatchSink,
+    observer: &mut dyn Observer,
+) -> Result<Summary, RunError> {
+    let checks_speed_unit = inputs.speed_unit_is_assumed;
+    let plan = Plan::new(program, Options { checks_speed_unit, ..settings.engine });
+    let (names, threads, size) = (inputs.names.clone(), settings.threads, inputs.size);
+    let no_counts = vec![ReadCounts::default(); names.len()];
+    let in_order = || Order::Assumed(Sequencer::new(Duration::ZERO));
+    let mut intake = Intake {
+        names: &names,
+        observer,
+        is_strict: settings.is_strict,
+        order: in_order(),
+        counts: no_counts.clone(),
+        late: Lateness::default(),
+        done: 0,
+    };
+    intake.observer.begin(Phase::Reading, size)?;
+    let mut result = if inputs.is_stream() {
+        intake.order = Order::Stream(Sequencer::new(settings.lateness));
+        let (chunker, decoder) = inputs.start(0, &plan.layout())?;
+        drive(
+            &plan,
+            threads,
+            checks_speed_unit,
+            &mut Live::new(chunker, decoder)?,
+            &mut intake,
+            sink,
+        )
+    } else if size.is_some() {
+        drive(
+            &plan,
+            threads,
+            false,
+            &mut InTurn::new(&mut inputs, plan.layout(), settings.chunk_size),
+            &mut intake,
+            sink,
+        )
+    } else {
+        // A pipe cannot be read twice.
+        Err(RunError::OutOfOrder)
+    };
+    let was_sorted = matches!(result, Err(RunError::OutOfOrder));
+    if was_sorted {
+        sink.restart()?;
+        intake.observer.begin(Phase::Sorting, size)?;
+        (intake.order, intake.counts, intake.done) =
+            (Order::Sorting(Sorter::new(settings.sort_memory)), no_counts, 0);
+        drive(
+            &plan,
+            threads,
+            false,
+            &mut InTurn::new(&mut inputs, plan.layout(), settings.chunk_size),
+            &mut intake,
+            sink,
+        )?;
+        if let Order::Sorting(sorter) = std::mem::replace(&mut intake.order, in_order()) {
+            intake
+                .observer
+                .begin(Phase::Matching, Some(intake.counts.iter().map(ReadCounts::events).sum()))?;
+            intake.done = 0;
+            result = drive(&plan, threads, false, &mut sorter.finish()?, &mut intake, sink);
+        }
+    }
+    let stats = result?;
+    if let Some(doubt) = stats.speed_doubt() {
+        return Err(RunError::SpeedUnit(doubt));
+    }
+    let mut warnings = intake_warnings(&intake);
+    warnings.extend(engine_warnings(program, &stats));
+    Ok(Summary { stats, was_sorted, warnings })
+}
+
+fn intake_warnings(intake: &Intake<'_>) -> Vec<Warning> {
+    let of_input = |(counts, name): (&ReadCounts, &String)| {
+        let name = wayside_model::suggest::printable(name);
+        counts.warnings().into_iter().map(move |text| format!("{name}: {text}"))
+    };
+    let Lateness { events, worst } = intake.late;
+    let late = (events > 0).then(|| {
+        format!(
+            "{} late, by up to {worst}, and left out\n  wait for such events with `--lateness`; a file, unlike a stream, may be in any order",
+            counted(events, "event was", "events were")
+        )
+    });
+    intake
+        .counts
+        .iter()
+        .zip(intake.names)
+        .flat_map(of_input)
+        .chain(late)
+        .map(Warning::Plain)
+        .collect()
+}

@@ -1,0 +1,82 @@
+//! The `wayside` command.
+
+mod arguments;
+mod destination;
+mod rules;
+mod run;
+mod sinks;
+mod terminal;
+mod watcher;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use wayside_lang::net::Net;
+use wayside_runtime::{Inputs, RunError, counted};
+
+use self::arguments::{Arguments, Command, Subject};
+use self::rules::RulesFile;
+
+pub enum Failure {
+    /// Their diagnostics have been shown.
+    Rules,
+    Run(RunError),
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Failure {
+        Failure::Run(error)
+    }
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Check(subject) => check(&subject),
+        Command::Explain { subject, .. } => explain(&subject),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Rules) => ExitCode::from(2),
+        // Whoever reads the output has had enough, as `head` does.
+        Err(Failure::Run(RunError::Io { cause, .. })) if cause.kind() == ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
+        Err(Failure::Run(error)) => {
+            terminal::error(&error.to_string());
+            ExitCode::from(error.exit_status())
+        }
+    }
+}
+
+fn compile(subject: &Subject) -> Result<wayside_lang::program::Program, Failure> {
+    let file = RulesFile::read(&subject.rules)?;
+    let open = || Inputs::open(arguments::sources(&subject.inputs), subject.reading.options());
+    let inputs = (!subject.inputs.is_empty()).then(open).transpose()?;
+    let program = file.compile(inputs.as_ref().map(Inputs::schema))?;
+    inputs.map_or(Ok(()), |inputs| inputs.check(program.layout()))?;
+    Ok(program)
+}
+
+fn print(text: std::fmt::Arguments<'_>) -> Result<(), Failure> {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    Ok(out
+        .write_fmt(text)
+        .and_then(|()| out.flush())
+        .map_err(RunError::io("write to standard output"))?)
+}
+
+fn check(subject: &Subject) -> Result<(), Failure> {
+    let rules = counted(compile(subject)?.rules.len() as u64, "rule compiles", "rules compile");
+    let caveat = if subject.inputs.is_empty() {
+        "; name an input to check its columns too"
+    } else {
+        " for this input"
+    };
+    print(format_args!("{rules}{caveat}\n"))
+}
+
+fn explain(subject: &Subject) -> Result<(), Failure> {
+    print(format_args!("{}", Net::of(&compile(subject)?)))
+}

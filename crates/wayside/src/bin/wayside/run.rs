@@ -1,0 +1,120 @@
+//! `wayside run`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use wayside_engine::Options;
+use wayside_io::{Format, MatchWriter};
+use wayside_model::hash::KEY_GROUPS;
+use wayside_model::suggest::quote;
+use wayside_runtime::{Inputs, RunError, Settings, Warning, counted};
+
+use crate::arguments::{self, Run};
+use crate::destination::Destination;
+use crate::rules::RulesFile;
+use crate::sinks::Printer;
+use crate::watcher::Watcher;
+use crate::{Failure, terminal};
+
+pub fn run(arguments: &Run) -> Result<(), Failure> {
+    let started = Instant::now();
+    let file = RulesFile::read(&arguments.rules)?;
+    let inputs = Inputs::open(arguments::sources(&arguments.inputs), arguments.reading.options())?;
+    let program = file.compile(Some(inputs.schema()))?;
+    let named = program.files.iter().map(|name| arguments.rules.with_file_name(name));
+    refuse_to_overwrite(arguments, named)?;
+
+    let is_stream = inputs.is_stream();
+    let destination = Destination::new(arguments.output.as_deref(), is_stream, true)?;
+    if is_stream && destination.is_held() && !arguments.quiet {
+        terminal::note(
+            "the output file appears when the stream ends; to follow it live, use `>` instead",
+        );
+    }
+    let writer = MatchWriter::new(
+        format(arguments),
+        program.headings(),
+        program.schema.time,
+        program.schema.place,
+    );
+    let mut printer =
+        Printer::new(destination, (!arguments.count).then_some(writer), program.rules.len());
+    let rejects =
+        arguments.rejects.as_deref().map(|path| Destination::new(Some(path), is_stream, false));
+    let mut watcher = Watcher::new(rejects.transpose()?, is_stream, arguments.quiet);
+
+    let result =
+        wayside_runtime::run(&program, inputs, &settings(arguments), &mut printer, &mut watcher);
+    // The rejects matter most when the run has failed.
+    let kept_rejects = watcher.finish();
+    let summary = result?;
+    kept_rejects?;
+    let matches = printer.finish(&program)?;
+
+    let mut placed = Vec::new();
+    for warning in summary.warnings {
+        match warning {
+            Warning::Plain(text) => terminal::warning(&text),
+            Warning::Placed(diagnostic) => placed.push(diagnostic),
+        }
+    }
+    file.show(&placed);
+    if !arguments.quiet {
+        let events = counted(summary.stats.events - summary.stats.repeats, "event", "events");
+        let sorted = if summary.was_sorted { ", sorted by time" } else { "" };
+        let seconds = started.elapsed().as_secs_f64();
+        terminal::say(&format!(
+            "{} in {events}{sorted} ({seconds:.2} s)",
+            counted(matches, "match", "matches")
+        ));
+    }
+    Ok(())
+}
+
+fn settings(arguments: &Run) -> Settings {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(KEY_GROUPS);
+    Settings {
+        threads: arguments.threads.map_or_else(cores, usize::from),
+        lateness: arguments.lateness,
+        is_strict: arguments.strict,
+        engine: Options {
+            vectors: arguments::vectors(),
+            max_speed: arguments.max_speed,
+            ..Options::default()
+        },
+        ..Settings::default()
+    }
+}
+
+fn format(arguments: &Run) -> Format {
+    let usual = match &arguments.output {
+        Some(path) => Format::of_path(path),
+        None => std::io::stdout().is_terminal().then_some(Format::Table),
+    };
+    arguments.format.or(usual).unwrap_or(Format::Jsonl)
+}
+
+/// `named` are the zones and tables that the rules read.
+fn refuse_to_overwrite(
+    arguments: &Run,
+    named: impl Iterator<Item = PathBuf>,
+) -> Result<(), RunError> {
+    let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let read = arguments.inputs.iter().chain([&arguments.rules]).cloned().chain(named);
+    let mut in_use: Vec<_> =
+        read.filter(|path| path.as_os_str() != "-").filter_map(|path| resolve(&path)).collect();
+    for (flag, path) in [("--output", &arguments.output), ("--rejects", &arguments.rejects)] {
+        let Some(path) = path.as_deref().filter(|path| path.is_file() || !path.exists()) else {
+            continue;
+        };
+        if resolve(path).is_some_and(|it| in_use.contains(&it)) {
+            let name = quote(&path.display().to_string());
+            return Err(RunError::NotUnderstood(format!(
+                "`{flag}` would overwrite {name}, which this run also uses"
+            )));
+        }
+        in_use.extend(resolve(path));
+    }
+    Ok(())
+}
