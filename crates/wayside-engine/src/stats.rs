@@ -105,7 +105,7 @@ impl Stats {
             _ => 0,
         };
         (steps >= STEPS_TO_DOUBT && 2 * steps > all).then(|| {
-            let misfit = |unit: &Unit| (ratio / unit.to_base(1.0) - 0.95).abs();
+            let misfit = |unit: &Unit| (ratio / unit.to_base(1.0) - 1.0).abs();
             let mut units: Vec<Unit> =
                 Dimension::SPEED.units().filter(|unit| misfit(unit) < 0.3).collect();
             units.retain(|unit| unit.to_base(1.0) != 1.0);

@@ -13,6 +13,9 @@ use wayside_model::time::Time;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::token::key_group;
 
+/// A sweep waits for this many tokens for each that it left.
+const SWEEP_COST: usize = 4;
+
 pub struct Keyed<S> {
     pub map: HashMap<Binding, S>,
     /// The tokens to take before the next sweep.
@@ -33,7 +36,7 @@ impl<S: Serialize + DeserializeOwned> Keyed<S> {
         if self.credit == 0 {
             self.map.retain(|_, state| {
                 let size = tidy(state);
-                self.credit += size;
+                self.credit += SWEEP_COST * size;
                 size > 0
             });
             self.map.shrink_to(4 * self.map.len() + 16);
