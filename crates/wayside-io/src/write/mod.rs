@@ -83,13 +83,11 @@ impl MatchWriter {
     }
 
     pub fn write(&mut self, matches: &[Match], out: &mut Vec<u8>) {
-        for found in matches {
-            match &mut self.0 {
-                Writer::Table(table) => table.write(found, out),
-                Writer::Jsonl(jsonl) => jsonl.write(found, out),
-                Writer::Csv(csv) => csv.write(found, out),
-                Writer::Geojson(geojson) => geojson.write(found, out),
-            }
+        match &mut self.0 {
+            Writer::Table(table) => table.write(matches, out),
+            Writer::Jsonl(jsonl) => matches.iter().for_each(|found| jsonl.write(found, out)),
+            Writer::Csv(csv) => matches.iter().for_each(|found| csv.write(found, out)),
+            Writer::Geojson(geojson) => matches.iter().for_each(|found| geojson.write(found, out)),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Matches as a table for a person at a terminal.
 //!
-//! Rows are printed as they come, so a column cannot be sized in advance: it starts as wide as the
-//! first row needs, and widens when a later row needs more.
+//! Columns fit the rows that are written together, and widen when later ones need more.
 
 use unicode_width::UnicodeWidthStr;
 use wayside_model::location::Location;
@@ -73,15 +72,19 @@ impl Table {
         }
     }
 
-    pub fn write(&mut self, found: &Match, out: &mut Vec<u8>) {
-        let row = self.row(found).map(|cell| harmless(&cell));
-        for (width, cell) in self.widths.iter_mut().zip(&row).filter(|(width, _)| **width > 0) {
-            *width = cell.width().min(WIDEST).max(*width);
+    pub fn write(&mut self, matches: &[Match], out: &mut Vec<u8>) {
+        let rows: Vec<_> =
+            matches.iter().map(|it| self.row(it).map(|cell| harmless(&cell))).collect();
+        for (column, width) in self.widths.iter_mut().enumerate().filter(|(_, width)| **width > 0) {
+            *width =
+                rows.iter().map(|row| row[column].width().min(WIDEST)).fold(*width, usize::max);
         }
-        if !std::mem::replace(&mut self.has_begun, true) {
-            self.write_row(TITLES, out);
+        for row in &rows {
+            if !std::mem::replace(&mut self.has_begun, true) {
+                self.write_row(TITLES, out);
+            }
+            self.write_row(row.each_ref().map(String::as_str), out);
         }
-        self.write_row(row.each_ref().map(String::as_str), out);
     }
 
     fn write_row(&self, row: [&str; 6], out: &mut Vec<u8>) {

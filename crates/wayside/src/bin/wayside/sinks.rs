@@ -10,10 +10,14 @@ use wayside_runtime::{MatchSink, RunError};
 
 use crate::destination::Destination;
 
+/// Unless output is live, the first this many are written together, so that a table lines up.
+const TOGETHER: usize = 1024;
+
 pub struct Printer {
     destination: Destination,
     /// The writer, and a fresh one for a restart.
     writers: Option<(MatchWriter, MatchWriter)>,
+    first: Option<Vec<Match>>,
     bytes: Vec<u8>,
     /// By rule.
     counts: Vec<u64>,
@@ -22,6 +26,7 @@ pub struct Printer {
 impl Printer {
     pub fn new(destination: Destination, writer: Option<MatchWriter>, rules: usize) -> Printer {
         Printer {
+            first: destination.is_held().then(Vec::new),
             destination,
             writers: writer.map(|it| (it.clone(), it)),
             bytes: Vec::new(),
@@ -33,6 +38,7 @@ impl Printer {
     pub fn finish(mut self, program: &Program) -> Result<u64, RunError> {
         self.bytes.clear();
         if let Some((writer, _)) = &mut self.writers {
+            writer.write(self.first.as_deref().unwrap_or_default(), &mut self.bytes);
             writer.finish(&mut self.bytes);
         } else {
             let mut lines = String::new();
@@ -51,7 +57,11 @@ impl MatchSink for Printer {
     fn write(&mut self, matches: &[Match]) -> Result<(), RunError> {
         matches.iter().for_each(|found| self.counts[found.rule as usize] += 1);
         let Some((writer, _)) = &mut self.writers else { return Ok(()) };
-        matches.chunks(1024).try_for_each(|part| {
+        self.first.iter_mut().for_each(|first| first.extend_from_slice(matches));
+        if self.first.as_ref().is_some_and(|first| first.len() < TOGETHER) {
+            return Ok(());
+        }
+        self.first.take().as_deref().unwrap_or(matches).chunks(TOGETHER).try_for_each(|part| {
             self.bytes.clear();
             writer.write(part, &mut self.bytes);
             self.destination.write(&self.bytes)
@@ -60,6 +70,7 @@ impl MatchSink for Printer {
 
     fn restart(&mut self) -> Result<(), RunError> {
         self.counts.fill(0);
+        self.first = Some(Vec::new());
         self.writers.iter_mut().for_each(|(writer, fresh)| *writer = fresh.clone());
         self.destination.clear()
     }
