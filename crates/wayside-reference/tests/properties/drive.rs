@@ -13,9 +13,9 @@ use wayside_model::vectors::Vectors;
 use crate::dice::Dice;
 use crate::generate::MAX_SPEED;
 
-fn plan(program: &Program, vectors: Vectors) -> Arc<Plan> {
+fn plan(program: &Program, vectors: Vectors, keeps_previous: bool) -> Arc<Plan> {
     let options =
-        Options { vectors, max_speed: MAX_SPEED, checks_speed_unit: false, ..Options::default() };
+        Options { vectors, max_speed: MAX_SPEED, checks_speed_unit: false, keeps_previous };
     Plan::new(program, options)
 }
 
@@ -27,15 +27,23 @@ fn batch(plan: &Plan, events: &[Event]) -> Arc<Batch> {
 
 /// One epoch of one slice, on one shard.
 pub fn plainly(program: &Program, events: &[Event]) -> Vec<Match> {
+    in_slices(program, events, usize::MAX)
+}
+
+/// One epoch, on one shard.
+pub fn in_slices(program: &Program, events: &[Event], length: usize) -> Vec<Match> {
     let Some(last) = events.last() else { return Vec::new() };
-    let plan = plan(program, Vectors::fastest());
-    let slices = vec![Slice { batch: batch(&plan, events), rows: 0..events.len() }];
+    let plan = plan(program, Vectors::fastest(), false);
+    let slice = |events: &[Event]| Slice { batch: batch(&plan, events), rows: 0..events.len() };
+    let slices = events.chunks(length).map(slice).collect();
     Ensemble::new(plan, 1).run(&Epoch { slices, seal: last.stamp.end, is_last: true })
 }
 
 /// Any epochs, slices, shards, order of parcels and vector path, with restores in between.
 pub fn erratically(program: &Program, events: &[Event], dice: &Dice) -> Vec<Match> {
-    let new_plan = || plan(program, dice.pick(&[Vectors::PORTABLE, Vectors::fastest()]));
+    let keeps_previous = dice.percent(30);
+    let new_plan =
+        || plan(program, dice.pick(&[Vectors::PORTABLE, Vectors::fastest()]), keeps_previous);
     let shards = || dice.pick(&[1, 2, 3, 7]);
     let plan = new_plan();
     let whole = batch(&plan, events);

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use wayside_lang::program::Program;
+use wayside_model::event::Event;
 use wayside_model::matches::{Match, Turn};
+use wayside_model::time::{Duration, Stamp};
 use wayside_reference::{Outcome, interpret_within};
 
 use crate::dice::Dice;
 use crate::drive;
 use crate::generate::{Case, MAX_SPEED};
-use crate::seeds::{Verdict, hold};
+use crate::seeds::{Verdict, hold, seeds};
 
 /// Keeps a case quick, and its waiting candidates below the usual `max_pending`.
 const BUDGET: u64 = 200_000;
@@ -66,6 +68,25 @@ fn nor_do_they_when_candidates_overflow() {
         case.declarations.push(format!("set max_pending = {}", 1 + case.seed % 3));
         interpreted(&case).map_or(Ok(()), |(program, _)| is_steady(&case, &program))
     });
+}
+
+#[test]
+fn nor_does_a_slice_longer_than_the_engines_blocks() {
+    for case in seeds(600).step_by(60).map(Case::new) {
+        let Some((program, _)) = interpreted(&case) else { continue };
+        // Copies lie further apart than anything is remembered, which keeps the work linear.
+        let copy = |index: i64| {
+            let shift = Duration(index * 56 * Duration::DAY.0);
+            case.events.iter().map(move |it| {
+                let stamp = Stamp { start: it.stamp.start + shift, end: it.stamp.end + shift };
+                Event { stamp, ..it.clone() }
+            })
+        };
+        let events: Vec<Event> = (0..).flat_map(copy).take(9000).collect();
+        let (short, long) =
+            (drive::in_slices(&program, &events, 100), drive::plainly(&program, &events));
+        assert_eq!(same(&short, &long), Ok(()), "WAYSIDE_SEED={}", case.seed);
+    }
 }
 
 #[test]

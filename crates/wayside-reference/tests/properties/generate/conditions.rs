@@ -20,20 +20,22 @@ pub enum Habit {
     InRegion,
     Moves,
     Cells,
-    Speed,
+    FastInRegion,
+    Fast,
+    Light,
     Id,
+    Kind,
     Route,
     LoadIs,
-    Load,
     /// Mostly true, so that long patterns match too.
     Lenient,
 }
 
 impl Habit {
     /// The engine indexes these once enough steps have them.
-    pub const INDEXED: [Habit; 8] = {
-        use Habit::{Cells, Id, InRegion, Load, LoadIs, Moves, Route, Speed};
-        [InRegion, Moves, Cells, Speed, Id, Route, LoadIs, Load]
+    pub const INDEXED: [Habit; 10] = {
+        use Habit::{Cells, Fast, FastInRegion, Id, InRegion, Kind, Light, LoadIs, Moves, Route};
+        [InRegion, Moves, Cells, FastInRegion, Fast, Light, Id, Kind, Route, LoadIs]
     };
 }
 
@@ -57,7 +59,12 @@ impl World {
         let dice = &self.dice;
         let region = dice.below(self.regions);
         let speed = sight.lead.attributes.iter().find(|it| it.sort == Sort::Speed);
+        let fast = || {
+            let bound = self.constant(speed?.sort);
+            Some(format!("speed {} {bound}", dice.pick(&[">", ">="])))
+        };
         Some(match habit {
+            Habit::FastInRegion if self.has_points() => format!("in R{region} and {}", fast()?),
             Habit::InRegion if self.has_points() => format!("in R{region}"),
             Habit::Moves if self.has_points() => {
                 let motion = dice.pick(&["enters", "enters", "exits", "exits", "crosses"]);
@@ -66,14 +73,15 @@ impl World {
             Habit::InRegion | Habit::Moves | Habit::Cells if self.has_cells() => {
                 format!("loc {} C{region}", dice.pick(&["in", "in", "op"]))
             }
-            Habit::Speed => self.test(speed?),
+            Habit::Fast | Habit::FastInRegion => fast()?,
             Habit::Id => format!("id = {}", self.constant(Sort::Agent)),
             _ if !sight.lead.reads_input => return None,
             Habit::Route => format!("route = {}", self.constant(Sort::Route)),
+            Habit::Kind if self.schema.kinds => self.test(&Reading::new("kind", Sort::Kind)),
             Habit::LoadIs => format!("load = {}", self.small_number()),
             Habit::Lenient if !sight.zones.is_empty() => return None,
             Habit::Lenient => dice.pick(&["load > 0", "load < 2", "open", "route = \"r0\""]).into(),
-            _ => self.test(&Reading::new("load", Sort::Load)),
+            _ => format!("load {} {}", dice.pick(&["<", "<="]), self.small_number()),
         })
     }
 

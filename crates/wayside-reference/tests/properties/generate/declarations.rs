@@ -31,7 +31,7 @@ impl World {
             dice.maybe(50, || format!("set max_gap = {}", self.ticks(&[1, 2, 3, 5, 8]))),
             dice.maybe(35, || format!("set forget = {}", self.ticks(&[8, 8, 10, 15]))),
             dice.maybe(40, || "set timezone = \"America/Chicago\"".into()),
-            "agent First = \"v0\" agent Second = \"v1\"".into(),
+            format!("agent First = {:?} agent Second = {:?}", self.id(0), self.id(1)),
             "table T from \"table\" key name".into(),
         ];
         let mut files = MemoryFiles::default();

@@ -42,7 +42,7 @@ impl Draft<'_> {
     /// It can read the labels from `first_label` on.
     fn step(&mut self, first_label: Option<usize>) -> String {
         let (world, dice) = (self.world, &self.world.dice);
-        let is_run = dice.percent(25);
+        let is_run = dice.percent(if self.habit == Some(Habit::Lenient) { 40 } else { 20 });
         let lead = dice.pick(&self.leads);
         let zones: Vec<_> = self.zones.iter().copied().filter(|_| dice.percent(70)).collect();
         let labels = first_label.filter(|_| !is_run).map_or(&[][..], |it| &self.labels[it..]);

@@ -19,8 +19,10 @@ struct Source {
 impl World {
     pub fn rules(&self, prefix: &str) -> Vec<String> {
         let dice = &self.dice;
-        let count = if self.is_crowded { dice.int(12..=30) } else { dice.int(2..=6) };
-        let habits = [dice.pick(&Habit::INDEXED), dice.pick(&Habit::INDEXED)];
+        let count = if self.is_crowded { dice.int(16..=36) } else { dice.int(2..=6) };
+        let habits: Vec<_> = (0..dice.int(1..=2)).map(|_| dice.pick(&Habit::INDEXED)).collect();
+        // Simple conditions leave the work to the patterns.
+        let is_tangled = dice.percent(25);
         let mut sources = Vec::new();
         let rule = |index| {
             let name = format!("{prefix}{index}");
@@ -28,7 +30,8 @@ impl World {
                 return format!("rule {name} steim \"{}\"", self.statement(2));
             }
             let habit = match dice.below(10) {
-                1.. if self.is_crowded => Some(dice.pick(&habits)),
+                _ if self.is_crowded => dice.percent(95).then(|| dice.pick(&habits)),
+                _ if is_tangled => Some(Habit::Lenient),
                 0..=3 => Some(Habit::Lenient),
                 4 => Some(Habit::Moves),
                 _ => None,
@@ -51,8 +54,9 @@ impl World {
             ["a", "b", "c"][..lead_count].iter().map(|it| self.lead(it, source.as_ref())).unzip();
         let zone_count = if self.has_shapes() { dice.pick(&[0, 0, 0, 1, 1, 2]) } else { 0 };
         let zones = ["z", "w"][..zone_count].to_vec();
-        let layer = || dice.pick(&["Areas", "Areas", "Mixed"]);
-        variables.extend(zones.iter().map(|it| (it.to_string(), format!("{it}: {}", layer()))));
+        // `w` always has lines, for `bearing`.
+        let layer = |zone| if zone == "w" { "Mixed" } else { dice.pick(&["Areas", "Mixed"]) };
+        variables.extend(zones.iter().map(|&it| (it.to_string(), format!("{it}: {}", layer(it)))));
 
         let (used, kept, labels) = (BTreeSet::new(), Vec::new(), Vec::new());
         let mut draft = Draft { world: self, leads, zones, habit, used, kept, labels };

@@ -5,7 +5,7 @@ use wayside_model::location::{Cell, Location};
 use wayside_model::schema::{Measure, PlaceForm};
 use wayside_model::time::{Duration, Stamp, Time};
 
-use super::world::{COLUMNS, EDGE, KINDS, World};
+use super::world::{COLUMNS, EDGE, World};
 
 impl World {
     pub fn stream(&self) -> Vec<Event> {
@@ -14,6 +14,8 @@ impl World {
         let count = if self.is_crowded { dice.int(30..=160) } else { dice.int(10..=70) };
         let half_ticks =
             dice.pick(&[&[0, 0, 0, 2][..], &[0, 2, 2, 4], &[0, 1, 1, 2], &[2, 2, 2, 0]]);
+        // Agents then come and go, so that they are forgotten and their state is reused.
+        let has_turnover = self.agents > 4 && dice.percent(50);
         let mut spots = vec![(4.0, 4.0); self.agents];
         let (mut events, mut time) = (Vec::<Event>::new(), self.first_time);
         for _ in 0..count {
@@ -24,7 +26,10 @@ impl World {
                 events.push(dice.pick(&events[now..]));
                 continue;
             }
-            let agent = dice.below(self.agents);
+            let agent = match has_turnover {
+                true => (events.len() / 6 + dice.below(2)) % self.agents,
+                false => dice.below(self.agents),
+            };
             spots[agent] = self.wander(spots[agent]);
             events.push(self.event(agent, time, spots[agent]));
         }
@@ -48,8 +53,8 @@ impl World {
         let stamp = Stamp { start: end - Duration(ticks * self.tick.0), end };
         let kind = match dice.below(12) {
             _ if !schema.kinds => "",
-            0 => dice.pick(&["", "CAR", "bicycle", "Bus"]),
-            _ => KINDS[agent % KINDS.len()],
+            0 => dice.pick(&["", "CAR", "bicycle", "Bus", "PÉNICHE"]),
+            _ => self.kind(agent),
         };
         let is_reported = |it: Measure| schema.reports[it as usize] && dice.percent(80);
         Event {
@@ -57,7 +62,7 @@ impl World {
             location: self.location(spot),
             measures: Measure::ALL.map(|it| is_reported(it).then(|| self.measure(it))),
             fields: COLUMNS.map(|name| (name.into(), self.field(name).into())).into(),
-            ..Event::new(format!("v{agent}").into(), stamp)
+            ..Event::new(self.id(agent).into(), stamp)
         }
     }
 

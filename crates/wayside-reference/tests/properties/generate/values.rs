@@ -3,7 +3,7 @@
 use wayside_model::schema::{Measure, PlaceForm};
 use wayside_model::time::TimeForm;
 
-use super::world::{EDGE, KINDS, World};
+use super::world::{EDGE, World};
 
 /// Says which constants a value is compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Sort {
     Length,
     Duration,
     Instant,
-    East,
+    Coordinate,
     Agent,
     Route,
     Kind,
@@ -28,8 +28,8 @@ pub enum Sort {
 
 impl Sort {
     pub fn is_numeric(self) -> bool {
-        use Sort::{Accel, Angle, Duration, East, Length, Load, Plain, Speed};
-        matches!(self, Plain | Load | Speed | Accel | Angle | Length | Duration | East)
+        use Sort::{Accel, Angle, Coordinate, Duration, Length, Load, Plain, Speed};
+        matches!(self, Plain | Load | Speed | Accel | Angle | Length | Duration | Coordinate)
     }
 }
 
@@ -73,8 +73,9 @@ impl World {
             (schema.intervals || !of_input, "time.start", Sort::Instant),
             (schema.intervals || !of_input, "duration", Sort::Duration),
             (schema.time == TimeForm::Calendar, "weekday", Sort::Weekday),
-            (schema.place == PlaceForm::Metres, "x", Sort::East),
-            (schema.place == PlaceForm::Degrees, "lon", Sort::East),
+            (schema.place == PlaceForm::Metres, "x", Sort::Coordinate),
+            (schema.place == PlaceForm::Metres, "y", Sort::Coordinate),
+            (schema.place == PlaceForm::Degrees, "lon", Sort::Coordinate),
             (has(Measure::Speed), "speed", Sort::Speed),
             (has(Measure::Speed) && of_input, "speed", Sort::Speed),
             (has(Measure::Speed) || has(Measure::Accel), "accel", Sort::Accel),
@@ -98,7 +99,7 @@ impl World {
         let has_points = self.has_points();
         match dice.below(16) {
             0 | 1 => attribute.inside("prev"),
-            2 if attribute.sort.is_numeric() && attribute.sort != Sort::East => {
+            2 if attribute.sort.is_numeric() && attribute.sort != Sort::Coordinate => {
                 Reading::new(format!("abs({0} - prev({0}))", attribute.text), attribute.sort)
             }
             3 if has_points => Reading::new("moved()", Sort::Length),
@@ -111,6 +112,7 @@ impl World {
             6 if lead.reads_input => Reading::new("T[route].most", Sort::Load),
             7 if lead.reads_input => Reading::new("load * 2 / load", Sort::Plain),
             8 if dice.percent(30) => attribute.inside("prev").inside("prev"),
+            9 if has_points && zones.contains(&"w") => Reading::new("bearing(w)", Sort::Angle),
             _ => attribute,
         }
     }
@@ -157,10 +159,10 @@ impl World {
             Sort::Angle => format!("{} deg", 45 * dice.int(0..=5)),
             Sort::Length => format!("{} m", dice.pick(&[0, 2, 10, 10, 20, 30])),
             Sort::Duration => self.ticks(&[0, 1, 2, 4]),
-            Sort::East => self.point(dice.int(1..=EDGE - 1) as f64, 0.0).x.to_string(),
+            Sort::Coordinate => self.point(dice.int(1..=EDGE - 1) as f64, 0.0).x.to_string(),
             Sort::Agent => format!("\"{}\"", self.agent()),
             Sort::Route => format!("\"{}\"", self.route()),
-            Sort::Kind => format!("\"{}\"", dice.pick(&KINDS)),
+            Sort::Kind => format!("\"{}\"", self.kind(dice.below(self.agents))),
             Sort::Direction => dice.pick(&["north", "east", "southwest", "northeast"]).into(),
             Sort::Weekday => dice.pick(&["sat", "sun"]).into(),
             Sort::Truth => dice.pick(&["true", "false"]).into(),

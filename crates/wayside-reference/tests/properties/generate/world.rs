@@ -8,7 +8,10 @@ use crate::dice::Dice;
 
 /// Things lie on a lattice from 0 to this in each direction, about 10 m apart.
 pub const EDGE: i64 = 8;
-pub const KINDS: [&str; 3] = ["car", "bus", "pedestrian"];
+const KINDS: [&str; 10] =
+    ["car", "bus", "pedestrian", "tram", "van", "taxi", "truck", "ferry", "moped", "péniche"];
+/// Of several lengths, which the engine compares in different ways.
+const ID_STEMS: [&str; 5] = ["v", "v", "bus-", "vehicle-00", "a-rather-long-name-for-an-agent-"];
 pub const COLUMNS: [&str; 4] = ["load", "route", "open", "stop"];
 /// 2026-03-08T00:00:00Z, six hours before a local day that is short in Chicago.
 const SOME_MIDNIGHT: Time = Time(1_772_928_000_000);
@@ -18,6 +21,7 @@ pub struct World {
     pub schema: Schema,
     pub has_grid: bool,
     pub agents: usize,
+    id_stem: &'static str,
     pub regions: usize,
     pub zones: usize,
     /// Many rules of a few forms, so that the engine indexes them.
@@ -58,7 +62,12 @@ impl World {
         let is_crowded = dice.percent(10);
         World {
             has_grid: place != Nowhere && dice.percent(50),
-            agents: dice.pick(&[1, 2, 2, 3, 3, 4, 7]),
+            agents: dice.pick(if is_crowded {
+                &[3, 12, 12][..]
+            } else {
+                &[1, 2, 2, 2, 3, 3, 4, 9]
+            }),
+            id_stem: dice.pick(&ID_STEMS),
             regions: if is_crowded { 14 } else { 3 },
             zones: dice.pick(&[1, 2, 3, 3, 4, 10]),
             dice,
@@ -94,8 +103,16 @@ impl World {
         Duration(self.dice.pick(counts) * self.tick.0).to_string()
     }
 
+    pub fn id(&self, agent: usize) -> String {
+        format!("{}{agent}", self.id_stem)
+    }
+
     pub fn agent(&self) -> String {
-        format!("v{}", self.dice.below(self.agents))
+        self.id(self.dice.below(self.agents))
+    }
+
+    pub fn kind(&self, agent: usize) -> &'static str {
+        KINDS[agent % if self.is_crowded { KINDS.len() } else { 3 }]
     }
 
     pub fn zone(&self) -> String {
@@ -103,10 +120,10 @@ impl World {
     }
 
     pub fn route(&self) -> String {
-        format!("r{}", self.dice.below(if self.is_crowded { 9 } else { 2 }))
+        format!("r{}", self.dice.below(if self.is_crowded { 14 } else { 2 }))
     }
 
     pub fn small_number(&self) -> i64 {
-        self.dice.int(0..=if self.is_crowded { 9 } else { 3 })
+        self.dice.int(0..=if self.is_crowded { 14 } else { 3 })
     }
 }
