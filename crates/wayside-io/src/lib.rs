@@ -13,9 +13,10 @@ mod write;
 
 pub use error::ReadError;
 pub use read::chunker::{Chunk, Chunker};
-pub use read::counts::ReadCounts;
+pub use read::counts::{Notes, ReadCounts};
 pub use read::decoder::{Decoded, Decoder, Origins};
-pub use read::input::{Input, Pace, RoleColumn, Source};
+pub use read::definitions::Definitions;
+pub use read::input::{Content, Input, Pace, RoleColumn, Source};
 pub use read::options::{ReadOptions, Role, parse_timezone};
 pub use read::reject::{Reject, RejectWriter};
 pub use read::table::read_table;

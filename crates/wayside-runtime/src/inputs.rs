@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wayside_io::{Chunker, Decoder, Input, ReadOptions, Source};
+use wayside_io::{Chunker, Content, Decoder, Definitions, Input, ReadOptions, Source};
 use wayside_model::schema::{Layout, PlaceForm, Schema};
 use wayside_model::suggest::printable;
 use wayside_model::time::TimeForm;
@@ -12,10 +12,12 @@ use crate::RunError;
 
 pub struct Inputs {
     pub(crate) names: Vec<String>,
+    /// Those that hold events.
     pub(crate) sources: Vec<Source>,
     /// Pipes must stay open. Files are opened again in turn, so that there may be thousands.
     open: Vec<Option<Input>>,
     options: ReadOptions,
+    definitions: Arc<Definitions>,
     schema: Schema,
     /// `None` if some input is a pipe.
     pub(crate) size: Option<u64>,
@@ -31,8 +33,19 @@ impl Inputs {
         }
         let (mut names, mut open) = (Vec::new(), Vec::new());
         let (mut schema, mut size, mut speed_unit_is_assumed) = (None::<Schema>, Some(0), false);
-        for source in &sources {
-            let input = Input::open(source, &options)?;
+        let (mut of_events, mut definitions) = (Vec::new(), Definitions::default());
+        let (mut definer, mut uses_definitions) = (None, false);
+        for source in sources {
+            let input = match Content::open(&source, &options)? {
+                Content::Events(input) => *input,
+                Content::Definitions(more) => {
+                    definitions.merge(more, &source.name())?;
+                    definer = Some(source);
+                    continue;
+                }
+            };
+            of_events.push(source);
+            uses_definitions |= input.uses_definitions();
             match &mut schema {
                 None => schema = Some(input.schema().clone()),
                 Some(schema) => widen(schema, input.schema()).map_err(|why| {
@@ -47,8 +60,21 @@ impl Inputs {
             names.push(input.name().to_string());
             open.push((open.is_empty() || !input.can_reopen()).then_some(input));
         }
+        if let Some(definer) = definer.filter(|_| !uses_definitions) {
+            return Err(Definitions::unused(&definer.name()).into());
+        }
+        let (sources, definitions) = (of_events, Arc::new(definitions));
         let schema = schema.ok_or_else(|| RunError::NotUnderstood("there is no input".into()))?;
-        Ok(Inputs { names, sources, open, options, schema, size, speed_unit_is_assumed })
+        Ok(Inputs {
+            names,
+            sources,
+            open,
+            options,
+            definitions,
+            schema,
+            size,
+            speed_unit_is_assumed,
+        })
     }
 
     pub fn schema(&self) -> &Schema {
@@ -68,7 +94,7 @@ impl Inputs {
         let input = self.open[index]
             .take()
             .map_or_else(|| Input::open(&self.sources[index], &self.options), Ok)?;
-        Ok(input.start(layout.clone()))
+        Ok(input.with_definitions(self.definitions.clone()).start(layout.clone()))
     }
 
     /// Fails as a run would if one of these columns could be read in two ways.

@@ -1,5 +1,9 @@
 //! What was read, skipped and cleaned, and whether that adds up to a usable input.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use wayside_model::suggest::quote;
+
 use super::reject::Reject;
 use crate::ReadError;
 
@@ -9,6 +13,61 @@ const EXAMPLES: usize = 5;
 pub(crate) const SWAPPED: &str = "most latitudes are beyond 90 degrees, so latitude and longitude \
     may be swapped; name them with `--column lat=NAME --column lon=NAME`, or, if they are metres, \
     with `--column x=NAME --column y=NAME`";
+
+/// Something that a format had to assume or leave out: "N {noun}s were {fate}", then the advice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Note {
+    pub noun: &'static str,
+    pub fate: &'static str,
+    pub advice: &'static str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Noted {
+    count: u64,
+    /// The first few in the alphabet, and one more to show that there are others.
+    names: BTreeSet<String>,
+}
+
+impl Noted {
+    fn add_name(&mut self, name: &str) {
+        if !name.is_empty() && !self.names.contains(name) {
+            self.names.insert(name.into());
+            if self.names.len() > EXAMPLES + 1 {
+                self.names.pop_last();
+            }
+        }
+    }
+
+    fn warning(&self, Note { noun, fate, advice }: &Note) -> String {
+        let mut names: Vec<String> = self.names.iter().take(EXAMPLES).map(|it| quote(it)).collect();
+        names.extend((self.names.len() > EXAMPLES).then(|| "and others".into()));
+        let colon = if names.is_empty() { "" } else { ": " };
+        let verb = if self.count == 1 { " was" } else { "s were" };
+        format!("{} {noun}{verb} {fate}{colon}{}\n  {advice}", self.count, names.join(", "))
+    }
+}
+
+/// What a format had to assume or leave out. [`ReadCounts::warnings`] tells it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes(BTreeMap<Note, Noted>);
+
+impl Notes {
+    /// `name` is an example, or empty.
+    pub(crate) fn add(&mut self, note: Note, name: &str) {
+        let noted = self.0.entry(note).or_default();
+        noted.count += 1;
+        noted.add_name(name);
+    }
+
+    fn merge(&mut self, other: &Notes) {
+        for (note, theirs) in &other.0 {
+            let ours = self.0.entry(*note).or_default();
+            ours.count += theirs.count;
+            theirs.names.iter().for_each(|name| ours.add_name(name));
+        }
+    }
+}
 
 /// Merging gives the same result in any order, and for any cut of the input into chunks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,6 +95,7 @@ pub struct ReadCounts {
     pub first_skipped: Vec<(u64, String)>,
     /// The line and reason of the first few garbled values.
     pub first_garbled: Vec<(u64, String)>,
+    pub notes: Notes,
 }
 
 impl ReadCounts {
@@ -54,6 +114,7 @@ impl ReadCounts {
         self.bad_latitudes += other.bad_latitudes;
         self.bad_headings += other.bad_headings;
         self.unavailable += other.unavailable;
+        self.notes.merge(&other.notes);
         keep_first(&mut self.first_skipped, &other.first_skipped);
         keep_first(&mut self.first_garbled, &other.first_garbled);
     }
@@ -115,6 +176,7 @@ impl ReadCounts {
                 examples.iter().map(|(line, reason)| format!("\n  line {line}: {reason}"));
             format!("{count} {noun}{verb} {fate}{}", examples.collect::<String>())
         })
+        .chain(self.notes.0.iter().map(|(note, noted)| noted.warning(note)))
         .collect()
     }
 }

@@ -15,13 +15,13 @@ use wayside_model::time::Time;
 use wayside_model::unit::Unit;
 
 use super::cells::{cell_at, parse_cells};
-use super::chunker::Chunk;
+use super::chunker::{Chunk, Held};
 use super::counts::ReadCounts;
 use super::decimal::{any_number, short_decimal, split_at_comma};
 use super::encoding::to_text;
 use super::jsonl::{self, Key};
 use super::options::Role;
-use super::plan::{Plan, is_bad_latitude};
+use super::plan::{Plan, Syntax, is_bad_latitude};
 use super::records::Records;
 use super::reject::Reject;
 use super::times::split_interval;
@@ -81,7 +81,7 @@ struct Slot {
 pub struct Decoder {
     plan: Plan,
     layout: Arc<Layout>,
-    /// What fills each column of [`Records`]: an index for CSV, and a key for JSON.
+    /// What fills each column of [`Records`]: an index for CSV, and a key for the rest.
     indexes: Vec<usize>,
     keys: Vec<Key>,
     /// By [`Role`].
@@ -99,7 +99,7 @@ impl Decoder {
             keys.push(key);
             keys.len() - 1
         };
-        let is_json = plan.dialect.is_none();
+        let is_json = plan.syntax == Syntax::JsonLines;
         let path = |index: usize| Key::Path(plan.names[index].to_lowercase());
         let has_place = plan.taken.iter().any(|taken| taken.role.is_place());
         let slots = Role::ALL.map(|role| {
@@ -137,7 +137,7 @@ impl Decoder {
             }
         });
         let field = |name: &String| {
-            if is_json {
+            if plan.dialect().is_none() {
                 return Some(add(0, Key::Path(name.clone())));
             }
             let mut found =
@@ -153,16 +153,29 @@ impl Decoder {
         (Decoder { plan, layout, indexes, keys, slots, fields }, refusal)
     }
 
-    pub fn decode(&self, chunk: Chunk) -> Decoded {
-        let (text, recoded) = to_text(chunk.text);
-        let mut records = match self.plan.dialect {
-            Some(dialect) => {
-                dialect.split(text, chunk.first_line, &self.indexes, self.plan.vectors)
-            }
-            None => jsonl::split(text, chunk.first_line, &self.keys),
+    /// The names of the columns that a translator must fill, in lower case.
+    pub(crate) fn wanted(&self) -> Vec<String> {
+        let name = |key: &Key| if let Key::Path(name) = key { name.clone() } else { String::new() };
+        self.keys.iter().map(name).collect()
+    }
+
+    fn split(&self, chunk: Chunk) -> (Records, ReadCounts, u64) {
+        let cut = match chunk.0 {
+            Held::Text(cut) => cut,
+            Held::Translated(it) => return (it.records, it.counts, it.bytes),
         };
-        let total = (records.len() + records.rejects.len()) as u64;
-        let mut counts = ReadCounts { records: total, recoded, ..ReadCounts::default() };
+        let (text, recoded) = to_text(cut.text);
+        let records = match self.plan.dialect() {
+            Some(dialect) => dialect.split(text, cut.first_line, &self.indexes, self.plan.vectors),
+            None => jsonl::split(text, cut.first_line, &self.keys),
+        };
+        (records, ReadCounts { recoded, ..ReadCounts::default() }, cut.bytes)
+    }
+
+    pub fn decode(&self, chunk: Chunk) -> Decoded {
+        let (mut records, mut counts, bytes) = self.split(chunk);
+        let skipped = records.rejects.iter().filter(|reject| !reject.is_kept).count();
+        counts.records = (records.len() + skipped) as u64;
         let mut batch = Batch::new(self.layout.clone());
 
         self.read_ids_and_times(&mut records, &mut batch);
@@ -192,13 +205,7 @@ impl Decoder {
         batch.text = text;
         rejects.sort_by(|a, b| (a.line, &a.reason).cmp(&(b.line, &b.reason)));
         counts.count_rejects(&rejects);
-        Decoded {
-            batch,
-            origins: Origins { lines, records: spans },
-            bytes: chunk.bytes,
-            rejects,
-            counts,
-        }
+        Decoded { batch, origins: Origins { lines, records: spans }, bytes, rejects, counts }
     }
 
     fn slot(&self, role: Role) -> Option<Slot> {

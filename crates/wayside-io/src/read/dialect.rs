@@ -1,7 +1,7 @@
 //! Finds the separator and the header of a CSV file, below any title lines.
 
-use super::chunker::Body;
 use super::csv::{Dialect, Scan};
+use super::cutter::Body;
 use super::names::Name;
 use super::options::{ReadOptions, Role};
 use crate::limits::{MOST_COLUMNS, MOST_LINES_IN_RECORD, MOST_TITLE_LINES};

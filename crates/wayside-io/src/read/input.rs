@@ -5,32 +5,36 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use wayside_model::schema::{Layout, Schema};
 use wayside_model::unit::Unit;
 
-use super::chunker::{Body, Chunker, too_long};
+use super::chunker::{Chunker, Supply};
+use super::cutter::{Body, Cutter, USUAL_SIZE};
 use super::decoder::Decoder;
-use super::encoding::{Bytes, open_text, put_back, read_some, to_text};
+use super::definitions::Definitions;
+use super::encoding::{Bytes, open_text, to_text};
 use super::jsonl::{self, Key};
 use super::options::{ReadOptions, Role};
 use super::plan::Plan;
-use super::sample::Sample;
+use super::recognise::{Found, Plain, recognise};
 use super::times::split_interval;
 use crate::ReadError;
-use crate::limits::LONGEST_RECORD;
-
-/// How much of a stored input is looked at, unless its first records need more.
-const SAMPLE_SIZE: usize = 256 << 10;
-const LARGEST_SAMPLE: usize = 4 * LONGEST_RECORD;
-
-/// How many unusable records a live stream may begin with.
-const PATIENCE: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     Path(PathBuf),
     Stdin,
+}
+
+impl Source {
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        match self {
+            Source::Path(path) => path.display().to_string(),
+            Source::Stdin => "standard input".into(),
+        }
+    }
 }
 
 /// Whether it is worth waiting for more of an input.
@@ -52,26 +56,31 @@ pub struct RoleColumn {
     pub unit: Option<Unit>,
 }
 
+/// What a source turned out to hold.
+pub enum Content {
+    Events(Box<Input>),
+    Definitions(Definitions),
+}
+
 pub struct Input {
     name: String,
     /// Known only for a regular file.
     size: Option<u64>,
+    format: String,
     /// At the first record.
-    reader: Bytes,
-    pace: Pace,
-    encoding: &'static Encoding,
-    body: Body,
+    supply: Supply,
     plan: Plan,
     schema: Schema,
+    definitions: Arc<Definitions>,
 }
 
-impl Input {
-    /// Standard input and named pipes are live: this waits only for their first record.
-    pub fn open(source: &Source, options: &ReadOptions) -> Result<Input, ReadError> {
+impl Content {
+    /// Standard input and named pipes are live: this waits only for their first records.
+    pub fn open(source: &Source, options: &ReadOptions) -> Result<Content, ReadError> {
+        let name = source.name();
         let Source::Path(path) = source else {
-            return Input::of_reader("standard input", io::stdin(), Pace::Live, options);
+            return Content::new(&name, Box::new(io::stdin()), Pace::Live, None, options);
         };
-        let name = path.display().to_string();
         let file = File::open(path).map_err(|error| ReadError::io(&name, error))?;
         let metadata = file.metadata().map_err(|error| ReadError::io(&name, error))?;
         if metadata.is_dir() {
@@ -81,10 +90,58 @@ impl Input {
             ));
         }
         if !metadata.is_file() {
-            return Input::of_reader(&name, file, Pace::Live, options);
+            return Content::new(&name, Box::new(file), Pace::Live, None, options);
         }
-        let input = Input::new(&name, Box::new(file), Pace::Stored, Some(path), options)?;
-        Ok(Input { size: Some(metadata.len()), ..input })
+        let mut content = Content::new(&name, Box::new(file), Pace::Stored, Some(path), options)?;
+        if let Content::Events(input) = &mut content {
+            input.size = Some(metadata.len());
+        }
+        Ok(content)
+    }
+
+    fn new(
+        name: &str,
+        reader: Bytes,
+        pace: Pace,
+        path: Option<&Path>,
+        options: &ReadOptions,
+    ) -> Result<Content, ReadError> {
+        let refuse = |message: String| ReadError::not_understood(name, message);
+        let (format, supply, plan) = match recognise(name, reader, pace, options)? {
+            Found::Definitions(definitions) => return Ok(Content::Definitions(definitions)),
+            Found::Translated(translator, outline) => {
+                let format = outline.format.into();
+                let plan = Plan::of_outline(outline, options).map_err(refuse)?;
+                (format, Supply::Translated(translator), plan)
+            }
+            Found::Plain(plain) => {
+                let Plain { cutter, encoding, sample, mut plan } = *plain;
+                let mut has_seen_all = sample.is_whole;
+                if let Some(path) = path.filter(|_| plan.evidence.wants_more() && !has_seen_all) {
+                    look_for_date_order(name, path, sample.body, &mut plan)?;
+                    has_seen_all = true;
+                }
+                plan.settle_date_order(has_seen_all).map_err(refuse)?;
+                (describe_text(&plan, encoding), Supply::Text(cutter), plan)
+            }
+        };
+        let (name, schema, definitions) = (name.into(), plan.schema(), Arc::default());
+        let input = Input { name, size: None, format, supply, plan, schema, definitions };
+        Ok(Content::Events(Box::new(input)))
+    }
+
+    fn events(self, name: &str) -> Result<Input, ReadError> {
+        match self {
+            Content::Events(input) => Ok(*input),
+            Content::Definitions(_) => Err(Definitions::unused(name)),
+        }
+    }
+}
+
+impl Input {
+    /// As [`Content::open`], for a source that must hold events.
+    pub fn open(source: &Source, options: &ReadOptions) -> Result<Input, ReadError> {
+        Content::open(source, options)?.events(&source.name())
     }
 
     /// `name` is what messages call it.
@@ -94,38 +151,16 @@ impl Input {
         pace: Pace,
         options: &ReadOptions,
     ) -> Result<Input, ReadError> {
-        Input::new(name, Box::new(reader), pace, None, options)
+        Content::new(name, Box::new(reader), pace, None, options)?.events(name)
     }
 
-    fn new(
-        name: &str,
-        reader: Bytes,
-        pace: Pace,
-        path: Option<&Path>,
-        options: &ReadOptions,
-    ) -> Result<Input, ReadError> {
-        let (mut reader, encoding) = open_text(name, reader)?;
-        let (mut head, sample, mut plan) = take_sample(name, &mut reader, pace, options)?;
-        let mut has_seen_all = sample.is_whole;
-        if let Some(path) = path.filter(|_| plan.evidence.wants_more() && !has_seen_all) {
-            look_for_date_order(name, path, sample.body, &mut plan)?;
-            has_seen_all = true;
-        }
-        plan.settle_date_order(has_seen_all).map_err(|it| ReadError::not_understood(name, it))?;
-        head.drain(..sample.body.offset.min(head.len()));
-        // A terminal would wait for a second end of input.
-        let reader = put_back(head, if sample.is_whole { Box::new(io::empty()) } else { reader });
-        let schema = plan.schema();
-        Ok(Input {
-            name: name.into(),
-            size: None,
-            reader,
-            pace,
-            encoding,
-            body: sample.body,
-            plan,
-            schema,
-        })
+    /// Gives it what the run's other inputs define.
+    pub fn with_definitions(self, definitions: Arc<Definitions>) -> Input {
+        Input { definitions, ..self }
+    }
+
+    pub fn uses_definitions(&self) -> bool {
+        matches!(&self.supply, Supply::Translated(translator) if translator.uses_definitions())
     }
 
     pub fn schema(&self) -> &Schema {
@@ -149,6 +184,7 @@ impl Input {
     /// Whether speeds may come, and neither a name nor a flag gives their unit. It is then m/s.
     pub fn speed_unit_is_assumed(&self) -> bool {
         match self.plan.get(Role::Speed) {
+            _ if matches!(self.supply, Supply::Translated(_)) => false,
             Some(taken) => taken.unit.is_none(),
             None => self.schema.open && self.plan.said_units[Role::Speed as usize].is_none(),
         }
@@ -168,16 +204,7 @@ impl Input {
 
     /// Such as "CSV in UTF-8, separated by semicolons, with decimal commas".
     pub fn describe_format(&self) -> String {
-        let encoding = self.encoding.name();
-        let Some(dialect) = self.plan.dialect else { return format!("JSON Lines in {encoding}") };
-        let separator = match dialect.separator {
-            b';' => "semicolons",
-            b'\t' => "tabs",
-            b'|' => "bars",
-            _ => "commas",
-        };
-        let decimals = if self.plan.has_decimal_comma { ", with decimal commas" } else { "" };
-        format!("CSV in {encoding}, separated by {separator}{decimals}")
+        self.format.clone()
     }
 
     /// Such as "a time in epoch milliseconds".
@@ -189,56 +216,26 @@ impl Input {
     ///
     /// If one of them could be read in two ways, the first call for a chunk says so.
     pub fn start(self, layout: Arc<Layout>) -> (Chunker, Decoder) {
-        let mut chunker =
-            Chunker::new(&self.name, self.reader, self.pace, self.plan.dialect, self.body);
-        chunker.bytes_per_letter = if self.encoding == UTF_8 { 1 } else { 2 };
         let (decoder, refusal) = Decoder::new(self.plan, layout);
-        chunker.refusal = refusal;
-        (chunker, decoder)
+        let mut supply = self.supply;
+        if let Supply::Translated(translator) = &mut supply {
+            translator.begin(&decoder.wanted(), self.definitions);
+        }
+        (Chunker::new(self.name, supply, refusal), decoder)
     }
 }
 
-/// Reads until a plan can be made, and gives back all that it read.
-fn take_sample(
-    name: &str,
-    reader: &mut Bytes,
-    pace: Pace,
-    options: &ReadOptions,
-) -> Result<(Vec<u8>, Sample, Plan), ReadError> {
-    let failed = |error| ReadError::io(name, error);
-    let mut head = Vec::new();
-    loop {
-        let before = head.len();
-        let has_ended = match pace {
-            Pace::Live => !read_some(reader, &mut head).map_err(failed)?,
-            Pace::Stored => {
-                let more = before.max(SAMPLE_SIZE);
-                reader.take(more as u64).read_to_end(&mut head).map_err(failed)? < more
-            }
-        };
-        let mut lines = head.split(|&byte| byte == b'\n');
-        if head.len() >= LONGEST_RECORD
-            && let Some(index) = lines.position(|line| line.len() >= LONGEST_RECORD)
-        {
-            return Err(ReadError::not_understood(name, too_long(index as u64 + 1)));
-        }
-        if !has_ended && !head[before..].contains(&b'\n') {
-            continue;
-        }
-        let is_last_try = has_ended || head.len() >= LARGEST_SAMPLE;
-        let ended = [&head[..], if has_ended { b"\n" } else { b"" }].concat();
-        let (doubt, seen) = match Sample::of(&ended, has_ended, !is_last_try, options) {
-            Ok(sample) if sample.seen() == 0 && !is_last_try => continue,
-            Ok(sample) => match Plan::make(&sample, options) {
-                Ok(plan) => return Ok((head, sample, plan)),
-                Err(doubt) => (doubt, sample.seen()),
-            },
-            Err(doubt) => (doubt, memchr::memchr_iter(b'{', &head).count()),
-        };
-        if is_last_try || !doubt.may_pass || (pace == Pace::Live && seen >= PATIENCE) {
-            return Err(ReadError::not_understood(name, doubt.message));
-        }
-    }
+fn describe_text(plan: &Plan, encoding: &'static Encoding) -> String {
+    let encoding = encoding.name();
+    let Some(dialect) = plan.dialect() else { return format!("JSON Lines in {encoding}") };
+    let separator = match dialect.separator {
+        b';' => "semicolons",
+        b'\t' => "tabs",
+        b'|' => "bars",
+        _ => "commas",
+    };
+    let decimals = if plan.has_decimal_comma { ", with decimal commas" } else { "" };
+    format!("CSV in {encoding}, separated by {separator}{decimals}")
 }
 
 /// Reads the file's dates, apart from the main pass, until one shows whether the day comes first.
@@ -255,12 +252,12 @@ fn look_for_date_order(
     };
     let (mut reader, _) = open_text(name, Box::new(File::open(path).map_err(failed)?))?;
     io::copy(&mut (&mut reader).take(body.offset as u64), &mut io::sink()).map_err(failed)?;
-    let mut chunker = Chunker::new(name, reader, Pace::Stored, plan.dialect, body);
+    let mut cutter = Cutter::new(name, reader, Pace::Stored, plan.dialect(), body);
     while plan.evidence.wants_more()
-        && let Some(chunk) = chunker.next_chunk()?
+        && let Some(chunk) = cutter.next_cut(USUAL_SIZE)?
     {
         let (text, _) = to_text(chunk.text);
-        let records = match plan.dialect {
+        let records = match plan.dialect() {
             Some(dialect) => dialect.split(text, chunk.first_line, &[column], plan.vectors),
             None => jsonl::split(
                 text,

@@ -1,11 +1,14 @@
 //! From bytes to batches of events, zones and tables.
 //!
-//! `encoding` makes text of the bytes, and `chunker` cuts it. `csv` and `jsonl` split a chunk into
+//! `encoding` makes text of the bytes, and `cutter` cuts it. `csv` and `jsonl` split a chunk into
 //! the same `records`, which `decoder` parses by a `plan`. The plan is made once, from a `sample`.
+//!
+//! Any other format is told by `recognise`, and has a `translator` that makes the records itself.
 
 pub mod chunker;
 pub mod counts;
 pub mod decoder;
+pub mod definitions;
 pub mod input;
 pub mod options;
 pub mod reject;
@@ -15,6 +18,7 @@ pub mod zones;
 
 mod cells;
 mod csv;
+mod cutter;
 mod dates;
 mod decimal;
 mod dialect;
@@ -23,6 +27,10 @@ mod geojson;
 mod jsonl;
 mod names;
 mod plan;
+mod recognise;
 mod records;
 mod roles;
 mod sample;
+mod sumo;
+mod translator;
+mod xml;

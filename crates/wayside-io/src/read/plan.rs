@@ -14,6 +14,7 @@ use super::options::{ReadOptions, Role};
 use super::roles::{Choice, Chooser};
 use super::sample::{Doubt, Sample};
 use super::times::{TimeFormat, split_interval};
+use super::translator::Outline;
 
 /// In order of preference.
 const PLACES: [(&[Role], PlaceForm); 4] = [
@@ -31,10 +32,20 @@ pub struct Taken {
     pub unit: Option<Unit>,
 }
 
+/// What makes records of the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Csv(Dialect),
+    JsonLines,
+    /// If it `is_open`, fields other than the plan's names may come.
+    Translated {
+        is_open: bool,
+    },
+}
+
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// `None` for JSON Lines.
-    pub dialect: Option<Dialect>,
+    pub syntax: Syntax,
     pub names: Vec<String>,
     pub taken: Vec<Taken>,
     /// The units that flags give, also for JSON keys that have not come yet.
@@ -77,7 +88,7 @@ impl Plan {
             .map(|(role, choice)| with_unit(role, choice, &names, options))
             .collect();
         let mut plan = Plan {
-            dialect: sample.dialect,
+            syntax: sample.dialect.map_or(Syntax::JsonLines, Syntax::Csv),
             names,
             taken,
             said_units: Role::ALL.map(|role| options.unit(role)),
@@ -93,6 +104,54 @@ impl Plan {
         plan.settle_decimal_comma(sample);
         plan.check_latitudes(sample)?;
         Ok(plan)
+    }
+
+    /// The format fixes every role and unit, so only the kind may be taken from another column.
+    pub fn of_outline(outline: Outline, options: &ReadOptions) -> Result<Plan, String> {
+        let Outline { format, place, roles, fields, is_open, time_format } = outline;
+        let is_fixed = |role: Role| role != Role::Kind && !role.is_place();
+        let column = options.columns.iter().find(|(role, _)| is_fixed(*role));
+        let flag = (column.map(|(role, _)| format!("--column {role}")))
+            .or(options.units.first().map(|(role, _)| format!("--unit {role}")));
+        if let Some(flag) = flag {
+            return Err(format!("it is {format}, which leaves nothing for `{flag}` to settle"));
+        }
+        let mut names: Vec<String> = roles.iter().map(|role| role.name().into()).collect();
+        names.extend(fields);
+        let mut taken = Vec::new();
+        for (mut column, role) in roles.into_iter().enumerate() {
+            if let Some(name) = options.column(role).filter(|_| role == Role::Kind) {
+                column = (names.iter().position(|it| it.eq_ignore_ascii_case(name))).ok_or_else(
+                    || {
+                        format!(
+                            "no field is named {}, which `--column kind=` asks for",
+                            quote(name)
+                        )
+                    },
+                )?;
+            }
+            let choice =
+                Choice { column, joined: None, unit: None, unavailable: None, doubt: None };
+            taken.push(Taken { role, choice, unit: None });
+        }
+        taken.sort_by_key(|it| it.role);
+        Ok(Plan {
+            syntax: Syntax::Translated { is_open },
+            names,
+            taken,
+            said_units: [None; Role::ALL.len()],
+            place,
+            intervals: false,
+            time_format: options.time_format.clone().unwrap_or(time_format),
+            zone: options.timezone.clone(),
+            has_decimal_comma: false,
+            vectors: options.vectors,
+            evidence: OrderEvidence::default(),
+        })
+    }
+
+    pub fn dialect(&self) -> Option<Dialect> {
+        if let Syntax::Csv(dialect) = self.syntax { Some(dialect) } else { None }
     }
 
     pub fn get(&self, role: Role) -> Option<&Taken> {
@@ -198,7 +257,7 @@ impl Plan {
     }
 
     fn settle_decimal_comma(&mut self, sample: &Sample) {
-        let Some(Dialect { separator, .. }) = self.dialect else { return };
+        let Some(Dialect { separator, .. }) = self.dialect() else { return };
         // Between commas, a quoted `1,2` in any other column is more likely a list.
         let is_numeric = |column| {
             self.taken.iter().any(|it| it.choice.column == column && it.role.dimension().is_some())
@@ -223,7 +282,7 @@ impl Plan {
     }
 
     pub fn schema(&self) -> Schema {
-        let open = self.dialect.is_none();
+        let open = matches!(self.syntax, Syntax::JsonLines | Syntax::Translated { is_open: true });
         let column = |(index, name): (usize, &String)| {
             let holds = |it: &&Taken| it.choice.column == index || it.choice.joined == Some(index);
             Column {

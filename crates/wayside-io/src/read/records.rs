@@ -1,11 +1,11 @@
-//! A chunk split into cells: what every text format is turned into before any value is parsed.
+//! A chunk split into cells: what every format is turned into before any value is parsed.
 
 use wayside_model::batch::Span;
 
 use super::reject::Reject;
 
 /// Invariant: `spans`, `lines` and every column have one entry for each record.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Records {
     /// The chunk, then the cells that had to be spelt anew.
     pub text: String,

@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::chunker::{Body, whole_records};
 use super::csv::Dialect;
+use super::cutter::{Body, whole_records};
 use super::decimal::means_missing;
 use super::dialect::find_header;
 use super::encoding::to_text;
@@ -71,11 +71,6 @@ impl Sample {
                     .to_string()
                     .into(),
             );
-        }
-        if start.starts_with("<?xml") || start.starts_with("<gpx") || start.starts_with("<!") {
-            return Err("it is XML or HTML; events are read from CSV and JSON Lines"
-                .to_string()
-                .into());
         }
         // A stream that is joined midway begins with the rest of a line.
         if start.lines().take(2).any(|line| line.trim_start().starts_with("{\""))

@@ -100,6 +100,10 @@ impl TimeFormat {
         TimeFormat(DATE)
     }
 
+    pub(crate) fn seconds() -> TimeFormat {
+        TimeFormat(Style::Number { tick: SECOND, is_epoch: false, is_guess: false })
+    }
+
     /// Whether it reads dates, and does not know the order of their day and month.
     pub(crate) fn lacks_order(&self) -> bool {
         self.0 == DATE

@@ -48,7 +48,7 @@ fn the_headers_of_public_feeds_need_no_flags() {
                 0.00;90.00;f.0;a_0;1.50;car;5.10;-1.60\n";
     assert_eq!(
         roles(sumo, &[]),
-        "id=vehicle_id kind=vehicle_type time=timestep_time x=vehicle_x y=vehicle_y speed=vehicle_speed heading=vehicle_angle"
+        "id=id kind=kind time=time x=x y=y speed=speed heading=heading length=length width=width"
     );
 }
 

@@ -7,6 +7,7 @@ mod csv_properties;
 mod files;
 mod json_lines;
 mod streams;
+mod sumo;
 mod times;
 mod values;
 mod writers;

@@ -38,6 +38,21 @@ fn next_ids(chunker: &mut Chunker, decoder: &Decoder) -> Vec<String> {
 }
 
 #[test]
+fn sumo_output_is_used_as_it_arrives() {
+    let (sender, mut chunker, decoder) =
+        start("<fcd-export>\n<timestep time=\"0\">\n<vehicle id=\"a\" x=\"500\" y=\"0\"/>", &[]);
+    assert_eq!(next_ids(&mut chunker, &decoder), ["a"]);
+    sender.send(b"\n<vehicle id=\"b\"/>\n</timestep>\n<timest").unwrap();
+    assert_eq!(next_ids(&mut chunker, &decoder), ["b"]);
+
+    let (sender, mut chunker, decoder) =
+        start("timestep_time;vehicle_id;vehicle_x;vehicle_y\n0;a;500;0\n", &[]);
+    assert_eq!(next_ids(&mut chunker, &decoder), ["a"]);
+    sender.send(b"1;b;500;0\n2;c").unwrap();
+    assert_eq!(next_ids(&mut chunker, &decoder), ["b"]);
+}
+
+#[test]
 fn the_first_record_is_enough_to_begin() {
     for (first, flags) in [
         ("id,time\na,0\n", &[][..]),
