@@ -8,7 +8,7 @@ use wayside_model::schema::Layout;
 use wayside_model::time::Duration;
 use wayside_model::vectors::Vectors;
 
-use crate::events::StreamPlan;
+use crate::events::{StreamPlan, plan_streams};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -66,9 +66,7 @@ impl Plan {
                 readers[input].push((index, port));
             }
         }
-        let places =
-            (0..count).filter(|&index| matches!(net.transitions[index].action, Action::Arrive));
-        let streams = places.map(|place| StreamPlan::new(&net, place, &readers, &layout)).collect();
+        let streams = plan_streams(&net, &readers, &layout);
         // Runs need every event of an agent, so the streams feed them.
         for list in &mut readers {
             list.retain(|&(reader, _)| !matches!(net.transitions[reader].action, Action::Run(_)));

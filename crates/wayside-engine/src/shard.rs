@@ -8,7 +8,7 @@ use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::time::Time;
 
 use crate::epoch::{Epoch, Load, Output, Parcel, Relayed};
-use crate::events::{Share, Stream};
+use crate::events::{Context, Share, Sightings, Stream, StreamPlan};
 use crate::mask::{self, Mask};
 use crate::places::{self, Moment, State};
 use crate::plan::Plan;
@@ -25,6 +25,8 @@ pub struct Shard {
     /// By stream.
     relayed: Vec<Vec<Relayed>>,
     marking: Marking,
+    /// By transition, what each shard's watch has seen in this epoch.
+    sightings: Vec<Vec<Arc<Sightings>>>,
     /// By transition.
     states: Vec<Option<Box<State>>>,
     stats: Stats,
@@ -70,6 +72,7 @@ impl Shard {
             streams: plan.streams.iter().map(|it| Stream::new(it, &plan)).collect(),
             relayed: vec![Vec::new(); plan.streams.len()],
             marking,
+            sightings: vec![Vec::new(); transitions.len()],
             states: transitions.iter().map(|it| State::new(&it.action).map(Box::new)).collect(),
             stats: Stats::default(),
             plan,
@@ -85,32 +88,10 @@ impl Shard {
         let plan = self.plan.clone();
         parcels.into_iter().for_each(|parcel| self.receive(parcel.transition, parcel.load));
         let moment = Moment { seal: epoch.seal, is_last: epoch.is_last };
-        for (index, stream_plan) in plan.streams.iter().enumerate().filter(|it| it.1.round == round)
-        {
-            let stream = &mut self.streams[index];
-            if index == 0 {
-                for slice in &epoch.slices {
-                    stream.take_input(
-                        &plan,
-                        slice,
-                        self.arrived,
-                        self.share,
-                        &mut self.marking,
-                        &mut self.stats,
-                    );
-                    self.arrived += slice.rows.len() as u64;
-                }
-            } else {
-                stream.take_matches(
-                    &plan,
-                    stream_plan,
-                    take(&mut self.relayed[index]),
-                    &mut self.marking,
-                );
-            }
-            stream.seal(&plan, stream_plan, moment, &mut self.marking);
-        }
         let mut output = Output::default();
+        for index in 0..plan.streams.len() {
+            self.run_stream(&plan, index, epoch, round, &mut output);
+        }
         for word in 0..self.marking.enabled[round].len() {
             // Firing enables only later transitions.
             let mut done = 0;
@@ -124,8 +105,52 @@ impl Shard {
                 self.fire(&plan, index, moment, &mut output);
             }
         }
-        self.seal = epoch.seal;
+        if round + 1 == plan.rounds() {
+            plan.streams
+                .iter()
+                .flat_map(StreamPlan::watched)
+                .for_each(|watch| self.sightings[watch].clear());
+            self.seal = epoch.seal;
+        }
         output
+    }
+
+    fn run_stream(
+        &mut self,
+        plan: &Plan,
+        index: usize,
+        epoch: &Epoch,
+        round: usize,
+        output: &mut Output,
+    ) {
+        let (stream, stream_plan) = (&mut self.streams[index], &plan.streams[index]);
+        let context = &mut Context { plan, marking: &mut self.marking, sightings: &self.sightings };
+        if (index, round) == (0, 0) {
+            for slice in &epoch.slices {
+                stream.take_input(slice, self.arrived, self.share, context, &mut self.stats);
+                self.arrived += slice.rows.len() as u64;
+            }
+        } else if round == stream_plan.round {
+            stream.take_matches(stream_plan, take(&mut self.relayed[index]), context);
+        }
+        stream.end_round(
+            stream_plan,
+            round,
+            Moment { seal: epoch.seal, is_last: epoch.is_last },
+            context,
+        );
+        for (transition, sightings) in stream.take_sightings(stream_plan) {
+            let sightings = Arc::new(sightings);
+            let others = (0..self.share.count).filter(|&shard| shard != self.share.index);
+            let parcel = |shard| Parcel {
+                shard,
+                round: round + 1,
+                transition,
+                load: Load::Sightings(sightings.clone()),
+            };
+            output.parcels.extend(others.map(parcel));
+            self.sightings[transition].push(sightings);
+        }
     }
 
     fn fire(&mut self, plan: &Plan, index: usize, moment: Moment, output: &mut Output) {
@@ -133,12 +158,18 @@ impl Shard {
         let inputs = &mut self.marking.tokens[index];
         let tokens = match (&transition.action, &mut self.states[index]) {
             (action, Some(state)) => {
-                let (tokens, dropped) = state.fire(action, inputs, moment);
-                if dropped > 0 {
-                    *self.stats.overflows.entry(plan.rule_of[index]).or_default() += dropped;
+                let (tokens, losses) = state.fire(action, inputs, moment);
+                for (counts, lost) in [
+                    (&mut self.stats.overflows, losses.dropped),
+                    (&mut self.stats.abandoned, losses.abandoned),
+                ] {
+                    if lost > 0 {
+                        *counts.entry(plan.rule_of[index]).or_default() += lost;
+                    }
                 }
                 tokens
             }
+            (Action::End(end), _) if end.is_hidden => take(&mut inputs[0]),
             (Action::End(end), _) if plan.readers[index].is_empty() => {
                 output
                     .matches
@@ -215,6 +246,7 @@ impl Shard {
     fn receive(&mut self, transition: usize, load: Load) {
         match load {
             Load::Tokens { port, tokens } => self.marking.put(transition, port, tokens),
+            Load::Sightings(sightings) => self.sightings[transition].push(sightings),
             Load::Events(events) => {
                 let stream = self.plan.streams.partition_point(|stream| stream.place < transition);
                 self.relayed[stream].extend(events);
@@ -232,7 +264,7 @@ impl Shard {
         let mut snapshot =
             Snapshot { shard, shards, seal: self.seal, arrived: self.arrived, entries: Vec::new() };
         for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
-            stream.save(&self.plan, plan, &mut snapshot);
+            stream.save(&self.plan, plan, self.share, &mut snapshot);
         }
         for (state, transition) in self.states.iter().zip(&self.plan.net.transitions) {
             state.iter().for_each(|state| state.save(transition, &mut snapshot));

@@ -38,13 +38,18 @@ pub struct Snapshot {
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     owner: u128,
-    group: KeyGroup,
+    /// `None` for what every shard needs.
+    group: Option<KeyGroup>,
     bytes: Vec<u8>,
 }
 
 impl Snapshot {
     pub fn put(&mut self, owner: u128, group: KeyGroup, state: &impl Serialize) {
-        self.entries.push(Entry { owner, group, bytes: encode(state) });
+        self.entries.push(Entry { owner, group: Some(group), bytes: encode(state) });
+    }
+
+    pub fn put_for_all(&mut self, owner: u128, state: &impl Serialize) {
+        self.entries.push(Entry { owner, group: None, bytes: encode(state) });
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {
@@ -90,7 +95,11 @@ impl Inheritance {
             {
                 return Err(SnapshotError::Incomplete);
             }
-            for entry in it.entries.into_iter().filter(|entry| entry.group.owner(shards) == shard) {
+            for entry in it
+                .entries
+                .into_iter()
+                .filter(|entry| entry.group.is_none_or(|group| group.owner(shards) == shard))
+            {
                 entries.entry(entry.owner).or_default().push(entry.bytes);
             }
         }

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wayside_lang::program::Expectation;
 use wayside_model::Text;
+use wayside_model::location::Point;
 use wayside_model::time::Duration;
 use wayside_model::unit::{Dimension, Unit};
 
+/// Over a longer step, a time to collision or a sector means little.
+pub const SPARSE: Duration = Duration(2_000);
 const KINDS_KEPT: usize = 64;
 const STEPS_TO_DOUBT: u64 = 100;
 /// Positions that give less than this share of the reported speed, or more than this multiple of
@@ -25,8 +28,16 @@ pub struct Stats {
     pub steps: u64,
     /// For each `max_gap` that some rule depends on, the steps that took longer.
     pub long_steps: BTreeMap<Duration, u64>,
+    /// The steps longer than 2 s, if some rule takes a time to collision or a sector.
+    pub sparse_steps: u64,
     /// By a rule's position, the candidates that `max_pending` dropped.
     pub overflows: BTreeMap<u32, u64>,
+    /// By a rule's position, the searches for a sequence that were given up as too long.
+    pub abandoned: BTreeMap<u32, u64>,
+    /// For a field that has not yet parsed as a rule needs, the least of its values.
+    pub unparsed: BTreeMap<Text, Text>,
+    /// The corners of the box around the agents' first events.
+    pub starts: Option<(Point, Point)>,
     pub confirmed: BTreeSet<Expectation>,
     /// Some of the kinds seen, while one that a rule names had not been.
     pub kinds: BTreeSet<Text>,
@@ -68,6 +79,17 @@ impl Stats {
             .overflows
             .iter()
             .for_each(|(rule, count)| *self.overflows.entry(*rule).or_default() += count);
+        other
+            .abandoned
+            .iter()
+            .for_each(|(rule, count)| *self.abandoned.entry(*rule).or_default() += count);
+        other.unparsed.iter().for_each(|(name, example)| self.note_unparsed(name, example));
+        other
+            .starts
+            .into_iter()
+            .flat_map(<[Point; 2]>::from)
+            .for_each(|corner| self.note_start(corner));
+        self.sparse_steps += other.sparse_steps;
         self.confirmed.extend(other.confirmed.iter().cloned());
         other.kinds.iter().for_each(|kind| self.note_kind(kind));
         self.speeds.steps += other.speeds.steps;
@@ -75,6 +97,20 @@ impl Stats {
         self.speeds.too_high += other.speeds.too_high;
         self.speeds.measured += other.speeds.measured;
         self.speeds.reported += other.speeds.reported;
+    }
+
+    pub(crate) fn note_unparsed(&mut self, name: &Text, example: &str) {
+        if self.unparsed.get(name).is_none_or(|least| example < least.as_str()) {
+            self.unparsed.insert(name.clone(), example.into());
+        }
+    }
+
+    pub(crate) fn note_start(&mut self, Point { x, y }: Point) {
+        let (low, high) = self.starts.get_or_insert((Point { x, y }, Point { x, y }));
+        (*low, *high) = (
+            Point { x: low.x.min(x), y: low.y.min(y) },
+            Point { x: high.x.max(x), y: high.y.max(y) },
+        );
     }
 
     pub(crate) fn note_kind(&mut self, kind: &str) {

@@ -133,6 +133,10 @@ pub fn unite(a: &Binding, b: &Binding, apart: &[(Var, Var)]) -> Option<Binding> 
 
 /// The same group as the agent's own state, when the key is an agent.
 pub fn key_group(home: Home, binding: &Binding) -> KeyGroup {
-    let id = if let Home::Key(position) = home { binding[position].as_ref() } else { None };
+    let id = match home {
+        Home::Key(position) => binding[position].as_ref(),
+        Home::Lesser(a, b) => binding[a].as_ref().min(binding[b].as_ref()),
+        Home::One => None,
+    };
     KeyGroup::of(id.map_or(0, |id| hash_bytes(id.as_bytes())))
 }

@@ -1,13 +1,17 @@
-//! Cells and their relations, zones and their index, and distances.
+//! Cells and their relations, zones and their index, distances, footprints and neighbours.
 //!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
 
 mod bounds;
 pub mod cells;
+pub mod crowd;
+pub mod encounter;
 pub mod geometry;
 pub mod grid;
 pub mod layer;
 mod path;
 mod raster;
+pub mod sector;
 pub mod shape;
 pub mod space;
+pub mod sun;

@@ -138,6 +138,29 @@ impl Shape {
         })
     }
 
+    /// The metres from `point` along `heading` until it is met, to a millimetre, if that is at most
+    /// `farthest`. It is 0 inside.
+    pub fn distance_along(&self, point: Point, heading: f64, farthest: f64) -> Option<f64> {
+        if self.contains(point) {
+            return Some(0.0);
+        }
+        let ((east, north), (per_x, per_y)) =
+            (libm::sincos(heading.to_radians()), self.space.scale_at(point.y));
+        let is_met = |metres: f64| {
+            let to = Point {
+                x: point.x + east * metres / per_x.max(1.0),
+                y: point.y + north * metres / per_y,
+            };
+            self.is_crossed(point, to, false, false) || self.contains(to)
+        };
+        let (mut short, mut long) = (0.0, is_met(farthest).then_some(farthest)?);
+        while long - short > 1e-4 {
+            let middle = (short + long) / 2.0;
+            (short, long) = if is_met(middle) { (short, middle) } else { (middle, long) };
+        }
+        Some((long * 1000.0).round() / 1000.0)
+    }
+
     /// A step with both ends outside the buffer that meets no edge can only graze a corner.
     fn passes_a_corner(&self, path: &Path, from: Point, to: Point) -> bool {
         let window = Bounds::around(&[from, to]).grown(self.buffer, self.space);

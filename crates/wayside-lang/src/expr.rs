@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use wayside_model::Text;
+use wayside_model::location::Point;
 use wayside_model::number::parse_number;
 use wayside_model::time::{Stamp, Time};
 use wayside_model::unit::Unit;
@@ -72,6 +73,12 @@ pub enum Op {
     Relates(Arc<Periods>),
     /// This column of the row with the arguments as its key.
     LookUp(Arc<Table>, usize),
+    /// The first argument, or the second if that is missing.
+    Otherwise,
+    /// The angle from one heading to another, clockwise.
+    Turn,
+    /// The sun's elevation at a longitude, a latitude and an instant.
+    Sun,
 }
 
 impl<L> Expr<L> {
@@ -109,6 +116,16 @@ impl<L> Expr<L> {
             Expr::Apply(op, arguments) => {
                 Expr::Apply(op.clone(), arguments.iter().map(|it| it.map_leaves(replace)).collect())
             }
+        }
+    }
+
+    /// A comparison with a constant number, turned so that the number is on the right.
+    pub fn bound(&self) -> Option<(&Expr<L>, Comparison, f64)> {
+        let Expr::Apply(Op::Compare(how, _), sides) = self else { return None };
+        match &sides[..] {
+            [value, Expr::Const(Value::Number(bound))] => Some((value, *how, *bound)),
+            [Expr::Const(Value::Number(bound)), value] => Some((value, how.mirrored(), *bound)),
+            _ => None,
         }
     }
 
@@ -173,6 +190,17 @@ impl Op {
                 let turn = (number(0) - number(1)).abs() % 360.0;
                 ValueRef::number(if turn > 180.0 { 360.0 - turn } else { turn })
             }
+            Op::Otherwise => match value(0) {
+                ValueRef::Missing => value(1),
+                given => given,
+            },
+            Op::Turn => ValueRef::number(180.0 - (180.0 - number(1) + number(0)).rem_euclid(360.0)),
+            Op::Sun => instant(value(2)).map_or(ValueRef::Missing, |time| {
+                ValueRef::number(wayside_geo::sun::elevation(
+                    Point { x: number(0), y: number(1) },
+                    time,
+                ))
+            }),
             Op::FromUnit(unit) => ValueRef::number(unit.to_base(number(0))),
             Op::Milliseconds => ValueRef::number((number(0) * 1000.0).round()),
             Op::ParseNumber => match value(0) {
@@ -180,10 +208,7 @@ impl Op {
                 _ => ValueRef::Missing,
             },
             Op::ParseTruth => match value(0) {
-                ValueRef::Text(text) if text.eq_ignore_ascii_case("true") => ValueRef::Truth(true),
-                ValueRef::Text(text) if text.eq_ignore_ascii_case("false") => {
-                    ValueRef::Truth(false)
-                }
+                ValueRef::Text(text) => ValueRef::truth(parse_truth(text)),
                 _ => ValueRef::Missing,
             },
             Op::Direction => match value(0) {
@@ -208,6 +233,12 @@ impl Op {
             }
         }
     }
+}
+
+pub fn parse_truth(text: &str) -> Option<bool> {
+    [false, true]
+        .into_iter()
+        .find(|truth| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" }))
 }
 
 fn instant(value: ValueRef<'_>) -> Option<Time> {

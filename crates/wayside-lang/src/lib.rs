@@ -6,13 +6,14 @@ pub mod calendar;
 mod check;
 pub mod diagnostic;
 pub mod expr;
+pub mod library;
 pub mod net;
 pub mod program;
 mod syntax;
 pub mod table;
 pub mod term;
 
-pub use check::{Files, NoFiles, compile};
+pub use check::{Files, NoFiles, compile, unparsed};
 
 /// A hash that names a thing by its content, the same on every machine.
 pub fn content_hash(content: &impl serde::Serialize) -> u128 {

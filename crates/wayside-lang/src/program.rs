@@ -15,7 +15,8 @@ use wayside_model::time::{Duration, Stamp, Time, TimeRelation};
 use crate::calendar::Windows;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::expr::{Expr, Op};
-use crate::term::{Attribute, Probe, StepId, Term, Var};
+use crate::table::Table;
+use crate::term::{Attribute, Gauge, Probe, StepId, Term, Var};
 
 pub type Vars = BTreeSet<Var>;
 
@@ -25,6 +26,11 @@ pub struct Program {
     pub warnings: Vec<Diagnostic>,
     /// What the rules count on, but only the whole input can confirm.
     pub expectations: Vec<(Expectation, Span)>,
+    /// Each table and layer, with where it is declared, for warnings that need the whole input.
+    pub tables: Vec<(Arc<Table>, Span)>,
+    pub layers: Vec<(Arc<Layer>, Span)>,
+    /// Some `set timezone` names a zone other than UTC.
+    pub names_timezone: bool,
     /// What the rules were checked against.
     pub schema: Schema,
     /// The zones and tables that it read, as it names them.
@@ -38,6 +44,10 @@ pub enum Expectation {
     Kind(Text),
     Field(Text),
     Agent(Text),
+    /// This field parses as a number.
+    Number(Text),
+    /// This field spells `true` or `false`.
+    Truth(Text),
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +64,10 @@ pub struct Rule {
     pub emits: Vec<(ValueHeading, Expr<Term>)>,
     pub having: Option<Expr<Term>>,
     pub cooldown: Option<Duration>,
+    /// For `cooldown ... per pair`: the two variables that may swap their agents.
+    pub pair: Option<(Var, Var)>,
+    /// Its matches are only for other rules.
+    pub is_hidden: bool,
     pub forget: Duration,
     pub max_pending: usize,
     /// 0 for a rule that reads only the input, and one more than that of any rule it reads.
@@ -112,13 +126,45 @@ pub enum Condition {
     Choice(Vec<Condition>),
 }
 
-/// How to find every zone for which the condition can be true.
+/// How a step finds what a variable other than its lead may take.
 #[derive(Clone, Debug, Serialize)]
 pub struct Tie {
     pub var: Var,
-    pub layer: Arc<Layer>,
-    /// The union of what these find.
-    pub ways: Vec<Way>,
+    pub among: Among,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Among {
+    /// Together the ways find every zone for which the condition can be true.
+    Zones(Arc<Layer>, Vec<Way>),
+    Partners(Partners),
+}
+
+/// The agents other than the lead whose latest event is fresh, and that some sight finds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Partners {
+    /// The earlier rule whose matches are their events, or else the input.
+    #[serde(skip)]
+    pub source: Option<Arc<Rule>>,
+    /// See [`freshness`].
+    pub fresh: Option<Duration>,
+    pub sights: Vec<Sight>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Sight {
+    Id(Expr<Term>),
+    /// At most this many metres away, once carried forward.
+    Within(f64),
+    Cells(PlaceRelation, Option<Grid>),
+    /// For a tie that reads a label.
+    Every,
+}
+
+/// How old a partner's event may be, given the `fresh` that is set and the silence before it.
+pub fn freshness(set: Option<Duration>, silence: Option<Duration>, max_gap: Duration) -> Duration {
+    const LEAST: Duration = Duration(2_000);
+    set.unwrap_or_else(|| silence.map_or(LEAST, |it| (it + it + it).max(LEAST).min(max_gap)))
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -197,6 +243,18 @@ impl Condition {
 }
 
 impl Step {
+    pub fn partners(&self) -> impl Iterator<Item = (Var, &Partners)> {
+        self.ties.iter().filter_map(|tie| match &tie.among {
+            Among::Partners(partners) => Some((tie.var, partners)),
+            Among::Zones(..) => None,
+        })
+    }
+
+    /// Its lead's and its partners'.
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<Rule>> {
+        self.partners().filter_map(|(_, partners)| partners.source.as_ref()).chain(&self.source)
+    }
+
     pub fn vars(&self) -> Vars {
         self.ties.iter().map(|tie| tie.var).chain([self.lead]).collect()
     }
@@ -258,8 +316,8 @@ impl Rule {
         Heading {
             name: self.name.clone(),
             variables: self.variables.clone(),
-            subjects: self.subjects().into_iter().collect(),
-            values: self.emits.iter().map(|(heading, _)| heading.clone()).collect(),
+            subjects: self.subjects().into_iter().filter(|_| !self.is_hidden).collect(),
+            values: self.emits.iter().filter(|_| !self.is_hidden).map(|it| it.0.clone()).collect(),
         }
     }
 
@@ -278,8 +336,8 @@ impl Rule {
         }
     }
 
-    /// Calls `visit` on each term that is read from an event, with the step that reads it.
-    fn each_reading(&self, visit: &mut impl FnMut(&Step, &Term)) {
+    /// Calls `visit` on each term that is read from an event, and says if that is of the input.
+    fn each_reading(&self, visit: &mut impl FnMut(&Term, bool)) {
         let steps = self.pattern.steps(true);
         let conditions: Vec<_> = steps.iter().map(|step| step.condition.to_expr()).collect();
         let mut readings: Vec<(StepId, Expr<Term>)> = Vec::new();
@@ -295,10 +353,15 @@ impl Rule {
         for (step, condition) in steps.iter().zip(&conditions) {
             let own = readings.iter().filter(|(id, _)| *id == step.id).map(|(_, value)| value);
             for mut term in own.chain([condition]).flat_map(Expr::leaves) {
-                while let Term::Previous(inner) = term {
+                let mut is_of_input = step.source.is_none();
+                while let Some(inner) = term.inner() {
+                    if let Term::Partner(var, _) = term {
+                        is_of_input =
+                            step.partners().any(|it| it.0 == *var && it.1.source.is_none());
+                    }
                     term = inner;
                 }
-                visit(step, term);
+                visit(term, is_of_input);
             }
         }
     }
@@ -313,8 +376,19 @@ impl Program {
     pub fn layout(&self) -> Layout {
         let (mut kinds, mut measures, mut fields) = (false, [false; 5], BTreeSet::new());
         for rule in &self.rules {
-            rule.each_reading(&mut |step, term| match term {
-                _ if step.source.is_some() => {}
+            rule.each_reading(&mut |term, is_of_input| match term {
+                Term::Gauge(_, Gauge::Cells(..)) => {}
+                Term::Gauge(_, gauge) => {
+                    let needs_size = *gauge == Gauge::TimeToCollision;
+                    kinds |= needs_size;
+                    let needs = [true, true, false, needs_size, needs_size];
+                    measures
+                        .iter_mut()
+                        .zip(needs)
+                        .for_each(|(is_read, is_needed)| *is_read |= is_needed);
+                }
+                _ if !is_of_input => {}
+                Term::Ray(_) => measures[Measure::Heading as usize] = true,
                 Term::Attribute(Attribute::Kind) => kinds = true,
                 Term::Attribute(Attribute::Field(name)) => drop(fields.insert(name.to_string())),
                 Term::Attribute(Attribute::Measure(measure)) => {

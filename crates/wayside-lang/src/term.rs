@@ -6,8 +6,10 @@ use serde::Serialize;
 use wayside_geo::cells::{CellSet, PlaceRelation};
 use wayside_geo::grid::Grid;
 use wayside_geo::layer::Layer;
+use wayside_geo::sector::Lanes;
 use wayside_model::Text;
 use wayside_model::schema::Measure;
+use wayside_model::time::Duration;
 
 use crate::expr::Expr;
 
@@ -37,6 +39,35 @@ pub enum Term {
     Duration,
     /// In `having`: one of the rule's values.
     Emitted(usize),
+    /// An attribute, a place or another of these, on the latest linked event at least this old.
+    Ago(Duration, Box<Term>),
+    /// An attribute or a place of a partner's event, as it was reported. A zone variable's place
+    /// is by geometry alone, with no margin.
+    Partner(Var, Box<Term>),
+    /// Between the lead and a partner.
+    Gauge(Var, Gauge),
+    Ray(Ray),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Gauge {
+    Distance,
+    Ahead,
+    Aside,
+    Closing,
+    TimeToCollision,
+    Sector(Lanes),
+    /// Of the lead's cells to the partner's.
+    Cells(PlaceRelation, Option<Grid>),
+}
+
+/// How far the lead would go along its heading before it met a zone: that of `var`, or else any.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ray {
+    pub layer: Arc<Layer>,
+    pub var: Option<Var>,
+    /// Beyond this many metres it is missing.
+    pub range: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -126,11 +157,21 @@ impl Place {
 }
 
 impl Term {
-    /// The variable that it needs bound.
+    /// The term that it reads from another event.
+    pub fn inner(&self) -> Option<&Term> {
+        match self {
+            Term::Previous(inner) | Term::Ago(_, inner) | Term::Partner(_, inner) => Some(inner),
+            _ => None,
+        }
+    }
+
+    /// The variable that it needs bound. A partner's term may need a zone too.
     pub fn var(&self) -> Option<Var> {
         match self {
             Term::Place(place) => place.var(),
             Term::Previous(term) => term.var(),
+            Term::Partner(var, _) | Term::Gauge(var, _) => Some(*var),
+            Term::Ray(ray) => ray.var,
             Term::Subject(var) | Term::Property(Property { var, .. }) => Some(*var),
             _ => None,
         }
@@ -148,7 +189,11 @@ impl Term {
             Term::Place(place) => {
                 matches!(place.probe(), Some(Probe::Enters | Probe::Exits | Probe::Crosses))
             }
-            Term::Previous(_) => true,
+            Term::Previous(_)
+            | Term::Ago(..)
+            | Term::Partner(..)
+            | Term::Gauge(..)
+            | Term::Ray(_) => true,
             _ => false,
         }
     }
@@ -160,7 +205,10 @@ impl Expr<Term> {
     }
 
     pub fn vars(&self) -> impl Iterator<Item = Var> {
-        self.leaves().into_iter().filter_map(Term::var)
+        self.leaves()
+            .into_iter()
+            .flat_map(|term| [term.var(), term.inner().and_then(Term::var)])
+            .flatten()
     }
 
     /// Whether a step's condition reads a label.
@@ -172,7 +220,7 @@ impl Expr<Term> {
     pub fn each_term(&self, visit: &mut impl FnMut(&Term)) {
         for mut term in self.leaves() {
             visit(term);
-            while let Term::Previous(inner) = term {
+            while let Some(inner) = term.inner() {
                 term = inner;
                 visit(term);
             }

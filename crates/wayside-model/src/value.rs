@@ -20,6 +20,7 @@ pub enum Type {
     Raw,
     Direction,
     Weekday,
+    Sector,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,11 +3,9 @@
 //! Slots never leave the shard. One is reclaimed when its agent has been silent for longer than
 //! any rule remembers, and whoever keeps state by slot starts afresh after such a silence.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashSet;
-use hashbrown::HashTable;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use wayside_geo::space::Space;
 use wayside_model::Text;
@@ -20,16 +18,15 @@ use wayside_model::time::{Duration, Time};
 
 use super::Share;
 use super::frame::{Block, Frame};
+use super::roster::Roster;
 use crate::mask::{self, Mask};
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
-struct Agent {
-    /// Empty for a free slot.
-    id: Text,
-    latest: Time,
-    /// Of its first event at that instant.
+struct Latest {
+    at: Time,
+    /// Of the agent's first event at that instant.
     digest: u64,
 }
 
@@ -57,6 +54,12 @@ pub struct Arrivals {
     pub list: Vec<Arrival>,
     pub rows: Vec<u32>,
     pub mask: Mask,
+    /// The rows that are their agent's first.
+    pub firsts: Vec<u32>,
+    /// The rows that are not their agent's first at their instant, and how many came before each.
+    pub seconds: Vec<(u32, u32)>,
+    /// Every slot is less than this.
+    pub slots: usize,
     /// The block's points, copied only once one has to be dropped.
     cleaned: Vec<Point>,
 }
@@ -69,47 +72,40 @@ impl Arrivals {
 
 #[derive(Default)]
 pub struct Agents {
-    table: HashTable<u32>,
-    /// Ids have a fixed hash, so a secret is mixed in, lest chosen ids fill one bucket.
-    secret: foldhash::fast::RandomState,
-    agents: Vec<Agent>,
+    roster: Roster<Latest>,
     good_points: Vec<GoodPoint>,
-    previous: Vec<Option<Event>>,
-    free: Vec<u32>,
-    /// The events after an agent's first at the instant `crowded_at`.
-    crowd: HashSet<(u32, u64)>,
-    crowded_at: Time,
-    added: usize,
+    previous: Vec<Option<(Time, Event)>>,
+    crowded: Crowded,
+}
+
+/// The events after an agent's first at one instant.
+#[derive(Default)]
+struct Crowded {
+    at: Time,
+    digests: HashSet<(u32, u64)>,
+    counts: HashMap<u32, u32>,
+}
+
+impl Crowded {
+    /// How many of the agent's came before it, or `None` if it repeats one.
+    #[cold]
+    fn add(&mut self, slot: u32, at: Time, digest: u64) -> Option<u32> {
+        if self.at != at {
+            *self = Crowded { at, ..Crowded::default() };
+        }
+        self.digests
+            .insert((slot, digest))
+            .then(|| *self.counts.entry(slot).and_modify(|count| *count += 1).or_insert(1))
+    }
 }
 
 impl Agents {
     pub fn slots(&self) -> usize {
-        self.agents.len()
+        self.roster.numbers()
     }
 
     pub fn find(&self, id: &str) -> Option<usize> {
-        let hash = self.secret.hash_one(hash_bytes(id.as_bytes()));
-        self.table
-            .find(hash, |&slot| self.agents[slot as usize].id == id)
-            .map(|&slot| slot as usize)
-    }
-
-    #[cold]
-    fn add(&mut self, id: &str) -> u32 {
-        let slot = self.free.pop().unwrap_or(self.agents.len() as u32);
-        let agent = Agent { id: id.into(), latest: Time::MIN, digest: 0 };
-        if slot as usize == self.agents.len() {
-            self.agents.push(agent);
-            self.good_points.push(NO_POINT);
-        } else {
-            (self.agents[slot as usize], self.good_points[slot as usize]) = (agent, NO_POINT);
-        }
-        let hash = |&slot: &u32| {
-            self.secret.hash_one(hash_bytes(self.agents[slot as usize].id.as_bytes()))
-        };
-        self.table.insert_unique(hash(&slot), slot, hash);
-        self.added += 1;
-        slot
+        self.roster.find(hash_bytes(id.as_bytes()), id.as_bytes()).map(|slot| slot as usize)
     }
 
     /// Only the input is cleaned, as `cleaning` says; the matches of a rule are not.
@@ -126,6 +122,8 @@ impl Agents {
             (block.part(&batch.ids), block.part(&batch.id_hashes), block.part(&batch.digests));
         arrivals.list.clear();
         arrivals.cleaned.clear();
+        arrivals.firsts.clear();
+        arrivals.seconds.clear();
         mask::clear(&mut arrivals.mask, block.len());
         for (word, hashes) in arrivals.mask.iter_mut().zip(hashes.chunks(64)) {
             *word = match share.count {
@@ -139,20 +137,29 @@ impl Agents {
         }
         mask::retain(&mut arrivals.mask, |row| {
             let (id, at) = (&batch.text.as_bytes()[ids[row].range()], block.ats[row]);
-            let is_it = |&slot: &u32| same_bytes(self.agents[slot as usize].id.as_bytes(), id);
-            let known = self.table.find(self.secret.hash_one(hashes[row]), is_it).copied();
-            let slot = known.unwrap_or_else(|| self.add(batch.str(ids[row])));
-            let agent = &mut self.agents[slot as usize];
-            let silence = if known.is_some() { at - agent.latest } else { Duration::FOREVER };
+            let first = || Latest { at: Time::MIN, digest: 0 };
+            let (slot, latest, is_new) =
+                self.roster.enrol(hashes[row], id, || batch.str(ids[row]).into(), first);
+            let silence = if is_new { Duration::FOREVER } else { at - latest.at };
+            if is_new {
+                arrivals.firsts.push(row as u32);
+            }
             if silence != Duration::ZERO {
-                (agent.latest, agent.digest) = (at, digests[row]);
-            } else if cleaning.is_some() && self.is_repeat(slot, at, digests[row]) {
-                stats.repeats += 1;
-                return false;
+                *latest = Latest { at, digest: digests[row] };
+            } else if cleaning.is_some() {
+                let is_first_again = latest.digest == digests[row];
+                let Some(before) =
+                    (!is_first_again).then(|| self.crowded.add(slot, at, digests[row])).flatten()
+                else {
+                    stats.repeats += 1;
+                    return false;
+                };
+                arrivals.seconds.push((row as u32, before));
             }
             arrivals.list.push(Arrival { row: row as u32, slot, silence });
             true
         });
+        arrivals.slots = self.slots();
         arrivals.rows.clear();
         arrivals.rows.extend(arrivals.list.iter().map(|arrival| arrival.row));
         if let Some(plan) = cleaning.filter(|_| batch.layout.place == PlaceForm::Degrees) {
@@ -160,16 +167,9 @@ impl Agents {
         }
     }
 
-    fn is_repeat(&mut self, slot: u32, at: Time, digest: u64) -> bool {
-        if std::mem::replace(&mut self.crowded_at, at) != at {
-            self.crowd.clear();
-            self.crowd.shrink_to(1024);
-        }
-        self.agents[slot as usize].digest == digest || !self.crowd.insert((slot, digest))
-    }
-
     fn drop_jumps(&mut self, block: &Block<'_>, plan: &Plan, arrivals: &mut Arrivals) -> u64 {
         let (points, mut jumps) = (block.part(&block.batch.points), 0);
+        self.good_points.resize(self.slots(), NO_POINT);
         for &Arrival { row, slot, .. } in &arrivals.list {
             let Some(point) = points[row as usize].known() else { continue };
             let (good, at) = (&mut self.good_points[slot as usize], block.ats[row as usize]);
@@ -193,28 +193,20 @@ impl Agents {
 
     /// Frees the agents last heard before `time`, but only as often as new ones pay for.
     pub fn reclaim(&mut self, time: Time) {
-        if 2 * self.added <= self.agents.len() {
-            return;
+        for slot in self.roster.reclaim(|_, latest| latest.at >= time) {
+            self.previous.get_mut(slot as usize).map(Option::take);
         }
-        self.added = 0;
-        self.table.retain(|&mut slot| {
-            let is_kept = self.agents[slot as usize].latest >= time;
-            if !is_kept {
-                self.agents[slot as usize].id = Text::default();
-                self.previous.get_mut(slot as usize).map(Option::take);
-                self.free.push(slot);
-            }
-            is_kept
-        });
     }
 
     pub fn keep_previous(&mut self, frame: &Frame<'_>, arrivals: &Arrivals) {
-        self.previous.resize(self.agents.len(), None);
+        self.previous.resize(self.slots(), None);
         let mut done = HashSet::default();
         for arrival in arrivals.list.iter().rev().filter(|arrival| done.insert(arrival.slot)) {
             let event = frame.block.batch.event(frame.block.offset + arrival.row as usize);
-            self.previous[arrival.slot as usize] =
-                Some(Event { location: frame.location(arrival.row as usize), ..event });
+            self.previous[arrival.slot as usize] = Some((
+                frame.block.ats[arrival.row as usize],
+                Event { location: frame.location(arrival.row as usize), ..event },
+            ));
         }
     }
 
@@ -225,8 +217,8 @@ impl Agents {
         arrivals: &mut Arrivals,
     ) -> (Batch, Vec<Time>) {
         let (mut batch, mut ats) = (Batch::new(layout.clone()), Vec::new());
-        *arrivals = Arrivals::default();
-        for (slot, event) in
+        *arrivals = Arrivals { slots: self.slots(), ..Arrivals::default() };
+        for (slot, (at, event)) in
             self.previous.iter().enumerate().filter_map(|(slot, it)| Some((slot, it.as_ref()?)))
         {
             arrivals.list.push(Arrival {
@@ -236,52 +228,40 @@ impl Agents {
             });
             arrivals.rows.push(batch.len() as u32);
             batch.push_event(event);
-            ats.push(self.agents[slot].latest);
+            ats.push(*at);
         }
         (batch, ats)
     }
 
     pub fn each(&self) -> impl Iterator<Item = (usize, &Text, KeyGroup)> {
-        self.table.iter().map(|&slot| {
-            let id = &self.agents[slot as usize].id;
+        self.roster.each().map(|(slot, _)| {
+            let id = self.roster.id(slot);
             (slot as usize, id, KeyGroup::of(hash_bytes(id.as_bytes())))
         })
     }
 
     pub fn save(&self, owner: u128, snapshot: &mut Snapshot) {
-        for (slot, id, group) in self.each() {
-            let previous = self.previous.get(slot).and_then(Option::as_ref);
+        for ((slot, id, group), (_, latest)) in self.each().zip(self.roster.each()) {
+            let previous = self.previous.get(slot).and_then(|it| Some(&it.as_ref()?.1));
             snapshot.put(
                 owner,
                 group,
-                &(id, self.agents[slot].latest, self.good_points[slot], previous),
+                &(id, latest.at, self.good_points.get(slot).unwrap_or(&NO_POINT), previous),
             );
         }
     }
 
     pub fn load(&mut self, owner: u128, from: &Inheritance) -> Result<(), SnapshotError> {
-        for (id, latest, good, previous) in
-            from.of::<(Text, Time, GoodPoint, Option<Event>)>(owner)?
-        {
-            let slot = self.add(&id) as usize;
-            (self.agents[slot].latest, self.good_points[slot]) = (latest, good);
-            self.previous.push(previous);
+        for (id, at, good, previous) in from.of::<(Text, Time, GoodPoint, Option<Event>)>(owner)? {
+            self.roster.enrol(
+                hash_bytes(id.as_bytes()),
+                id.as_bytes(),
+                || id.clone(),
+                || Latest { at, digest: 0 },
+            );
+            self.good_points.push(good);
+            self.previous.push(previous.map(|event| (at, event)));
         }
         Ok(())
     }
-}
-
-/// Most ids are so short that a call to `memcmp` would cost more than the comparison.
-#[inline]
-fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len()
-        && match a.len() {
-            4..=8 => {
-                a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk()
-            }
-            9..=16 => {
-                a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk()
-            }
-            _ => a == b,
-        }
 }

@@ -1,8 +1,8 @@
-//! Makes tokens of an event that passed a step's guard: one for each choice of its zones.
+//! Makes tokens of an event that passed a step's guard: one for each choice of zones and partners.
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use wayside_geo::grid::Grid;
 use wayside_geo::layer::Layer;
 use wayside_lang::expr::Expr;
@@ -14,6 +14,7 @@ use wayside_model::value::ValueRef;
 use super::frame::Frame;
 use super::place::Zones;
 use super::reading::{Reading, evaluate};
+use super::sight::Partners;
 use crate::mask;
 use crate::tally::Tally;
 use crate::token::{Signal, Token};
@@ -43,8 +44,12 @@ pub struct Capture {
 
 pub struct Tie {
     pub var: Var,
-    pub layer: Arc<Layer>,
-    pub ways: Vec<Way>,
+    pub among: Among,
+}
+
+pub enum Among {
+    Zones(Arc<Layer>, Vec<Way>),
+    Partners(Partners),
 }
 
 /// Finds at least the zones for which one branch of the condition can hold.
@@ -63,7 +68,9 @@ impl Site {
     /// Takes out the rows that the presence trackers already know to have no zone for a tie.
     pub fn keep_tied(&self, frame: &Frame<'_>, rows: &mut [u64]) {
         for tie in &self.ties {
-            if let [Way::Visit(presence, probe)] = tie.ways[..] {
+            if let Among::Zones(_, ways) = &tie.among
+                && let [Way::Visit(presence, probe)] = ways[..]
+            {
                 mask::intersect(rows, frame.columns[presence].visits.mask(probe));
             }
         }
@@ -74,7 +81,8 @@ impl Site {
         if self.ties.is_empty() {
             return made(self.token(frame, row, &[]));
         }
-        let mut zones: SmallVec<[u32; 8]> = smallvec![0; self.variables];
+        let mut zones: SmallVec<[u32; 8]> = SmallVec::from_buf([0; 8]);
+        zones.resize(self.variables.max(8), 0);
         self.tie(0, frame, row, &mut zones, made);
     }
 
@@ -99,10 +107,17 @@ impl Site {
             return;
         };
         let mut found = Zones::new();
-        tie.ways.iter().for_each(|way| way.find(&tie.layer, frame, row, zones, &mut found));
-        found.sort_unstable();
-        found.dedup();
-        for zone in found {
+        match &tie.among {
+            Among::Zones(layer, ways) => {
+                ways.iter().for_each(|way| way.find(layer, frame, row, zones, &mut found))
+            }
+            Among::Partners(partners) => partners.find(frame, row, zones, &mut found),
+        }
+        if found.len() > 1 {
+            found.sort_unstable();
+            found.dedup();
+        }
+        for &zone in &found {
             zones[tie.var] = zone;
             self.tie(index + 1, frame, row, zones, made);
         }
@@ -116,7 +131,12 @@ impl Site {
         (0..self.variables)
             .for_each(|var| binding.push((var == self.lead).then(|| batch.id(index).into())));
         for tie in &self.ties {
-            binding[tie.var] = Some(tie.layer.zones[zones[tie.var] as usize].id.clone());
+            binding[tie.var] = Some(match &tie.among {
+                Among::Zones(layer, _) => layer.zones[zones[tie.var] as usize].id.clone(),
+                Among::Partners(partners) => {
+                    frame.scenes[partners.scene].id(zones[tie.var]).clone()
+                }
+            });
         }
         let mut slots =
             Vec::with_capacity(self.captures.last().map_or(0, |capture| capture.slot + 1));
@@ -129,7 +149,7 @@ impl Site {
             stamp: batch.stamp(index),
             at: last.time,
             last,
-            digest: batch.digests[index],
+            digest: frame.digest(row),
             binding,
             location: frame.location(row),
             slots,

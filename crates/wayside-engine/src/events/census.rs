@@ -1,22 +1,28 @@
-//! Watches for what would make a rule silent: a name that never occurs, or long silences.
+//! Watches for what would make a rule silent: a name that never occurs, a column that never
+//! parses, a place far from every agent, or long silences.
 
+use foldhash::HashSet;
+use wayside_lang::expr::parse_truth;
 use wayside_lang::program::Expectation;
+use wayside_model::Text;
+use wayside_model::number::parse_number;
 use wayside_model::time::Duration;
 use wayside_model::value::same_letters;
 
+use super::StreamPlan;
 use super::agents::Arrivals;
 use super::frame::Block;
-use crate::stats::Stats;
+use crate::stats::{SPARSE, Stats};
 
+#[derive(Default)]
 pub struct Census {
-    /// Kinds and fields.
     unseen: Vec<Expectation>,
-    unseen_agents: foldhash::HashSet<wayside_model::Text>,
+    unseen_agents: HashSet<Text>,
 }
 
 impl Census {
     pub fn new(expectations: &[Expectation]) -> Census {
-        let mut census = Census { unseen: Vec::new(), unseen_agents: Default::default() };
+        let mut census = Census::default();
         for expectation in expectations {
             match expectation {
                 Expectation::Agent(id) => drop(census.unseen_agents.insert(id.clone())),
@@ -30,50 +36,70 @@ impl Census {
         &mut self,
         block: &Block<'_>,
         arrivals: &Arrivals,
-        gaps: &[Duration],
+        stream: &StreamPlan,
         stats: &mut Stats,
     ) {
+        if !stream.linking_gaps.is_empty() || stream.needs_frequent_events {
+            let silences =
+                || arrivals.list.iter().map(|it| it.silence).filter(|&it| it != Duration::FOREVER);
+            let longer_than = |gap| silences().filter(|&silence| silence > gap).count() as u64;
+            stats.steps += longer_than(Duration::ZERO);
+            stats.sparse_steps +=
+                if stream.needs_frequent_events { longer_than(SPARSE) } else { 0 };
+            stream
+                .linking_gaps
+                .iter()
+                .for_each(|&gap| *stats.long_steps.entry(gap).or_default() += longer_than(gap));
+        }
+        let points = arrivals.points(block);
+        for row in arrivals.firsts.iter().map(|&row| row as usize) {
+            let id = self.unseen_agents.take(block.batch.id(block.offset + row));
+            stats.confirmed.extend(id.map(Expectation::Agent));
+            points
+                .get(row)
+                .and_then(|point| point.known())
+                .into_iter()
+                .for_each(|point| stats.note_start(point));
+        }
+        if !self.unseen.is_empty() {
+            self.look_for_names(block, arrivals, stats);
+        }
+    }
+
+    fn look_for_names(&mut self, block: &Block<'_>, arrivals: &Arrivals, stats: &mut Stats) {
         let batch = block.batch;
         let rows = || arrivals.rows.iter().map(|&row| block.offset + row as usize);
-        if !gaps.is_empty() {
-            let steps = || {
-                arrivals
-                    .list
-                    .iter()
-                    .map(|it| it.silence)
-                    .filter(|&it| it != Duration::ZERO && it != Duration::FOREVER)
-            };
-            stats.steps += steps().count() as u64;
-            for &gap in gaps {
-                *stats.long_steps.entry(gap).or_default() +=
-                    steps().filter(|&silence| silence > gap).count() as u64;
-            }
-        }
-        if !self.unseen_agents.is_empty() {
-            for arrival in
-                arrivals.list.iter().filter(|arrival| arrival.silence == Duration::FOREVER)
-            {
-                let id = self.unseen_agents.take(batch.id(block.offset + arrival.row as usize));
-                stats.confirmed.extend(id.map(Expectation::Agent));
-            }
-        }
-        let mut kinds: Vec<&str> = Vec::new();
+        let mut kinds: HashSet<&str> = HashSet::default();
         if self.unseen.iter().any(|it| matches!(it, Expectation::Kind(_))) {
-            kinds.extend(rows().map(|row| batch.kind(row)).collect::<foldhash::HashSet<_>>());
+            kinds.extend(rows().map(|row| batch.kind(row)));
             kinds.iter().for_each(|kind| stats.note_kind(kind));
         }
-        let occurs = |expectation: &mut Expectation| match expectation {
-            Expectation::Kind(wanted) => {
-                kinds.iter().any(|kind| same_letters(kind, wanted) || same_letters(wanted, kind))
-            }
-            Expectation::Field(name) => {
-                let column = batch.layout.fields.iter().position(|it| it == name.as_str());
-                column.is_some_and(|column| {
-                    rows().any(|row| !batch.fields[column][row].range().is_empty())
-                })
-            }
-            Expectation::Agent(_) => false,
+        let values = |name: &str| {
+            let column = batch.layout.fields.iter().position(|it| it == name);
+            column
+                .into_iter()
+                .flat_map(|column| rows().map(move |row| batch.str(batch.fields[column][row])))
+                .filter(|it| !it.is_empty())
         };
-        stats.confirmed.extend(self.unseen.extract_if(.., occurs));
+        self.unseen.retain(|expectation| {
+            let occurs = match expectation {
+                Expectation::Kind(wanted) => kinds
+                    .iter()
+                    .any(|kind| same_letters(kind, wanted) || same_letters(wanted, kind)),
+                Expectation::Field(name) => values(name).next().is_some(),
+                Expectation::Number(name) => values(name).any(|text| !parse_number(text).is_nan()),
+                Expectation::Truth(name) => values(name).any(|text| parse_truth(text).is_some()),
+                Expectation::Agent(_) => false,
+            };
+            if occurs {
+                stats.confirmed.insert(expectation.clone());
+            } else if let Expectation::Number(name) | Expectation::Truth(name) = expectation {
+                values(name)
+                    .min()
+                    .into_iter()
+                    .for_each(|example| stats.note_unparsed(name, example));
+            }
+            !occurs
+        });
     }
 }

@@ -2,6 +2,7 @@
 
 use wayside_geo::space::Space;
 use wayside_model::batch::Batch;
+use wayside_model::hash::combine;
 use wayside_model::location::{Location, Point};
 use wayside_model::matches::Turn;
 use wayside_model::schema::Measure;
@@ -10,6 +11,7 @@ use wayside_model::value::Value;
 
 use super::agents::Arrivals;
 use super::presence::Visits;
+use super::scene::Scene;
 
 #[derive(Clone, Copy)]
 pub enum Ranks<'a> {
@@ -75,11 +77,21 @@ pub struct Frame<'a> {
     pub space: Space,
     /// By tracker.
     pub columns: &'a [Column],
+    /// Focused on the row at hand. Empty for steps with no partners.
+    pub scenes: &'a [Scene],
+    pub seconds: &'a [(u32, u32)],
 }
 
 impl<'a> Frame<'a> {
     pub fn new(block: Block<'a>, arrivals: &'a Arrivals, space: Space) -> Frame<'a> {
-        Frame { block, points: arrivals.points(&block), space, columns: &[] }
+        Frame {
+            block,
+            points: arrivals.points(&block),
+            space,
+            columns: &[],
+            scenes: &[],
+            seconds: &arrivals.seconds,
+        }
     }
 
     pub fn with(self, columns: &'a [Column]) -> Frame<'a> {
@@ -97,6 +109,20 @@ impl<'a> Frame<'a> {
             Some(point) => point.known().map_or(Location::Missing, Location::Point),
             None => self.block.batch.location(self.block.offset + row),
         }
+    }
+
+    /// Names the event in the ids of matches. It does not depend on how the record was written.
+    #[inline]
+    pub fn digest(&self, row: usize) -> u64 {
+        let (batch, index) = (self.block.batch, self.block.offset + row);
+        if let Ranks::Listed(_) = self.block.ranks {
+            return batch.digests[index];
+        }
+        let before = self
+            .seconds
+            .binary_search_by_key(&(row as u32), |it| it.0)
+            .map_or(0, |it| self.seconds[it].1);
+        combine(batch.id_hashes[index].wrapping_add(before.into()), batch.ends[index].0 as u64)
     }
 
     #[inline]

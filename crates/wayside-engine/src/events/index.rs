@@ -17,8 +17,8 @@ use wayside_model::vectors::{Comparison, for_each_set_bit};
 use super::bind::Site;
 use super::frame::{Frame, Numbers};
 use super::guard::{Guard, Kernel, Sieve, Threshold};
-use super::plan::StreamPlan;
 use super::reading::{Reading, evaluate};
+use super::stage::StagePlan;
 
 /// With fewer different constants than this, masks are faster.
 const FEWEST_CONSTANTS: usize = 8;
@@ -327,23 +327,22 @@ fn key_of(form: Form, frame: &Frame<'_>, row: usize) -> Option<Key> {
 
 /// Calls `hit` for each step and each of `rows` that passes its guard. A step's rows are in order.
 pub fn for_each_hit(
-    stream: &StreamPlan,
+    stage: &StagePlan,
+    (guards, sieve): (&[Guard], &mut Sieve),
     frame: &Frame<'_>,
     rows: &[u64],
-    sieve: &mut Sieve,
-    mut hit: impl FnMut(&Site, usize),
+    mut hit: impl FnMut(usize, usize),
 ) {
     sieve.next_block();
     let mut left = Vec::new();
-    for site in stream.unanchored.iter().map(|&site| &stream.sites[site]) {
+    for &index in &stage.unanchored {
+        let site = &stage.sites[index];
         rows.clone_into(&mut left);
         site.keep_tied(frame, &mut left);
-        site.guard.iter().for_each(|&guard| sieve.narrow(&stream.guards, guard, frame, &mut left));
-        for_each_set_bit(&left, |row| hit(site, row));
+        site.guard.iter().for_each(|&guard| sieve.narrow(guards, guard, frame, &mut left));
+        for_each_set_bit(&left, |row| hit(index, row));
     }
-    for anchor in &stream.anchors {
-        anchor.for_each_hit(frame, rows.to_vec(), sieve, &mut |site, row| {
-            hit(&stream.sites[site], row)
-        });
+    for anchor in &stage.anchors {
+        anchor.for_each_hit(frame, rows.to_vec(), sieve, &mut hit);
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! For each block of rows it finds the agents, brings their trackers up to date, which gives the
 //! derived columns, runs the guards, and makes tokens of what passed. Runs are here too, since
-//! they must see the events that fail.
+//! they must see the events that fail. A block is kept for a later round if some step must first
+//! see the other shards' agents.
 
 mod agents;
 mod bind;
@@ -15,26 +16,37 @@ mod place;
 mod plan;
 mod presence;
 mod reading;
+mod roster;
 mod runs;
+mod scene;
+mod sight;
 mod speed_check;
+mod stage;
 mod trackers;
+mod view;
+mod watch;
+
+use std::mem::{replace, take};
+use std::ops::Range;
+use std::sync::Arc;
 
 use wayside_model::batch::Batch;
 use wayside_model::hash::KeyGroup;
-use wayside_model::time::{Duration, Time};
+use wayside_model::time::Time;
 
 use self::agents::{Agents, Arrivals};
 use self::census::Census;
-use self::frame::{Block, Frame, Ranks};
+use self::frame::{Block, Column, Frame, Ranks};
 use self::guard::Sieve;
-pub use self::plan::StreamPlan;
-use self::runs::Runs;
+pub use self::plan::{StreamPlan, plan_streams};
 use self::speed_check::SpeedCheck;
+pub use self::stage::Context;
+use self::stage::Stage;
 use self::trackers::Trackers;
+pub use self::watch::Sightings;
 use crate::epoch::{Relayed, Slice};
 use crate::places::Moment;
 use crate::plan::Plan;
-use crate::shard::Marking;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
@@ -57,12 +69,36 @@ impl Share {
     }
 }
 
+/// What a [`Block`] borrows.
+struct Rows {
+    batch: Arc<Batch>,
+    range: Range<usize>,
+    first_rank: u64,
+    /// For matches, each one's `at` and rank.
+    turns: Option<(Vec<Time>, Vec<u64>)>,
+}
+
+impl Rows {
+    fn block(&self) -> Block<'_> {
+        let (ats, ranks) = match &self.turns {
+            Some((ats, ranks)) => (&ats[..], Ranks::Listed(ranks)),
+            None => (&self.batch.ends[self.range.clone()], Ranks::From(self.first_rank)),
+        };
+        Block { batch: &self.batch, offset: self.range.start, ats, ranks }
+    }
+}
+
 pub struct Stream {
     agents: Agents,
     arrivals: Arrivals,
     trackers: Trackers,
     sieve: Sieve,
-    runs: Runs,
+    stages: Vec<Stage>,
+    /// By watch, those of this epoch so far.
+    sightings: Vec<Sightings>,
+    /// This epoch's blocks, for the later stages.
+    kept: Vec<(Rows, Arrivals, Vec<Column>)>,
+    spare: Vec<(Arrivals, Vec<Column>)>,
     census: Census,
     speed_check: SpeedCheck,
 }
@@ -74,7 +110,14 @@ impl Stream {
             arrivals: Arrivals::default(),
             trackers: Trackers::new(&stream.trackers),
             sieve: Sieve::new(&stream.guards, plan.options.vectors),
-            runs: Runs::default(),
+            stages: stream
+                .stages
+                .iter()
+                .map(|stage| Stage::new(stage, plan, stream.space))
+                .collect(),
+            sightings: stream.watches.iter().map(|_| Sightings::default()).collect(),
+            kept: Vec::new(),
+            spare: Vec::new(),
             census: Census::new(if stream.is_input() { &plan.expectations } else { &[] }),
             speed_check: SpeedCheck::default(),
         }
@@ -83,95 +126,122 @@ impl Stream {
     /// `first_rank` is how many events came before the slice.
     pub fn take_input(
         &mut self,
-        plan: &Plan,
         slice: &Slice,
         first_rank: u64,
         share: Share,
-        marking: &mut Marking,
+        context: &mut Context<'_>,
         stats: &mut Stats,
     ) {
-        let stream = &plan.streams[0];
+        let (plan, stream) = (context.plan, &context.plan.streams[0]);
         for start in slice.rows.clone().step_by(BLOCK_ROWS) {
-            let rows = start..slice.rows.end.min(start + BLOCK_ROWS);
-            let ranks = Ranks::From(first_rank + (start - slice.rows.start) as u64);
-            let block =
-                Block { batch: &slice.batch, ats: &slice.batch.ends[rows], offset: start, ranks };
+            let (range, first_rank) = (
+                start..slice.rows.end.min(start + BLOCK_ROWS),
+                first_rank + (start - slice.rows.start) as u64,
+            );
+            let rows = Rows { batch: slice.batch.clone(), range, first_rank, turns: None };
+            let block = rows.block();
             self.agents.admit(&block, share, Some(plan), &mut self.arrivals, stats);
-            self.census.note(&block, &self.arrivals, &stream.linking_gaps, stats);
+            self.census.note(&block, &self.arrivals, stream, stats);
             if plan.options.checks_speed_unit {
                 self.speed_check.note(&block, &self.arrivals, stream.space, stats);
             }
-            self.run_block(plan, stream, block, marking);
+            self.run_block(stream, rows, context);
         }
     }
 
     pub fn take_matches(
         &mut self,
-        plan: &Plan,
         stream: &StreamPlan,
         mut relayed: Vec<Relayed>,
-        marking: &mut Marking,
+        context: &mut Context<'_>,
     ) {
         relayed.sort_unstable_by_key(|it| it.turn);
         for part in relayed.chunks(BLOCK_ROWS) {
             let mut batch = Batch::new(stream.layout.clone());
             part.iter().for_each(|it| batch.push_event(&it.event));
             batch.digests = part.iter().map(|it| it.digest).collect();
-            let (ats, ranks): (Vec<Time>, Vec<u64>) =
-                part.iter().map(|it| (it.turn.time, it.turn.rank)).unzip();
-            let block = Block { batch: &batch, ats: &ats, offset: 0, ranks: Ranks::Listed(&ranks) };
-            self.agents.admit(&block, Share::ALL, None, &mut self.arrivals, &mut Stats::default());
-            self.run_block(plan, stream, block, marking);
+            let turns = Some(part.iter().map(|it| (it.turn.time, it.turn.rank)).unzip());
+            let rows = Rows { batch: Arc::new(batch), range: 0..part.len(), first_rank: 0, turns };
+            self.agents.admit(
+                &rows.block(),
+                Share::ALL,
+                None,
+                &mut self.arrivals,
+                &mut Stats::default(),
+            );
+            self.run_block(stream, rows, context);
         }
     }
 
-    fn run_block(
-        &mut self,
-        plan: &Plan,
-        stream: &StreamPlan,
-        block: Block<'_>,
-        marking: &mut Marking,
-    ) {
+    fn run_block(&mut self, stream: &StreamPlan, rows: Rows, context: &mut Context<'_>) {
         if self.arrivals.list.is_empty() {
             return;
         }
-        let frame = Frame::new(block, &self.arrivals, stream.space);
-        if plan.options.keeps_previous {
+        let frame = Frame::new(rows.block(), &self.arrivals, stream.space);
+        if context.plan.options.keeps_previous {
             self.agents.keep_previous(&frame, &self.arrivals);
         }
-        self.trackers.advance(&stream.trackers, frame, &self.arrivals, self.agents.slots());
+        self.trackers.advance(&stream.trackers, frame, &self.arrivals);
         let frame = frame.with(&self.trackers.columns);
-        let runs = &mut self.runs;
-        index::for_each_hit(stream, &frame, &self.arrivals.mask, &mut self.sieve, |site, row| {
-            site.bind(&frame, row, &mut |token| {
-                site.runs.iter().for_each(|&run| runs.note(row, run, token.clone()));
-                if site.is_read {
-                    marking.input(site.transition, 0).push(token);
-                }
-            });
-        });
-        if !stream.runs.is_empty() {
-            self.runs.advance(plan, &frame, &self.arrivals, self.agents.slots(), marking);
+        self.stages[0].run(
+            &stream.stages[0],
+            (&stream.guards, &mut self.sieve),
+            frame,
+            &self.arrivals,
+            context,
+        );
+        for (sightings, watch) in self.sightings.iter_mut().zip(&stream.watches) {
+            sightings.add(watch, &frame, &self.arrivals);
+        }
+        if self.stages.len() > 1 {
+            let (arrivals, mut columns) = self.spare.pop().unwrap_or_default();
+            columns.resize_with(stream.trackers.len(), Column::default);
+            self.kept.push((
+                rows,
+                replace(&mut self.arrivals, arrivals),
+                replace(&mut self.trackers.columns, columns),
+            ));
         }
     }
 
-    pub fn seal(
-        &mut self,
-        plan: &Plan,
-        stream: &StreamPlan,
-        moment: Moment,
-        marking: &mut Marking,
-    ) {
-        self.runs.seal(plan, moment, marking);
-        let remembered: Duration = stream.forget.max(plan.forget);
-        self.agents.reclaim(moment.next() - remembered);
+    /// What each watch has seen in this epoch, with its transition.
+    pub fn take_sightings(&mut self, stream: &StreamPlan) -> Vec<(usize, Sightings)> {
+        let seen =
+            stream.watches.iter().zip(&mut self.sightings).filter(|it| !it.1.list.is_empty());
+        seen.map(|(watch, sightings)| (watch.transition, take(sightings))).collect()
     }
 
-    pub fn save(&self, plan: &Plan, stream: &StreamPlan, snapshot: &mut Snapshot) {
+    /// Ends a round, in which the events have been taken if it is the stream's first.
+    pub fn end_round(
+        &mut self,
+        stream: &StreamPlan,
+        round: usize,
+        moment: Moment,
+        context: &mut Context<'_>,
+    ) {
+        let Some(index) = stream.stages.iter().position(|stage| stage.round == round) else {
+            return;
+        };
+        let (stage, plan) = (&mut self.stages[index], &stream.stages[index]);
+        for (rows, arrivals, columns) in self.kept.iter().filter(|_| index > 0) {
+            let frame = Frame::new(rows.block(), arrivals, stream.space).with(columns);
+            stage.run(plan, (&stream.guards, &mut self.sieve), frame, arrivals, context);
+        }
+        stage.seal(plan, moment, context);
+        if index + 1 == self.stages.len() {
+            self.spare
+                .extend(self.kept.drain(..).map(|(_, arrivals, columns)| (arrivals, columns)));
+            self.agents.reclaim(moment.next() - stream.forget.max(context.plan.forget));
+        }
+    }
+
+    pub fn save(&self, plan: &Plan, stream: &StreamPlan, share: Share, snapshot: &mut Snapshot) {
         self.agents.save(plan.net.transitions[stream.place].id, snapshot);
         for (slot, id, group) in self.agents.each() {
             self.trackers.save(&stream.trackers, slot, id, group, snapshot);
-            self.runs.save(plan, slot, id, group, snapshot);
+        }
+        for (stage, stage_plan) in self.stages.iter().zip(&stream.stages) {
+            stage.save(stage_plan, plan, &self.agents, share, snapshot);
         }
     }
 
@@ -187,11 +257,15 @@ impl Stream {
             // A rule that has just been activated starts from each agent's previous event.
             let (batch, ats) = self.agents.replay_previous(&stream.layout, &mut self.arrivals);
             let block = Block { batch: &batch, ats: &ats, offset: 0, ranks: Ranks::From(0) };
-            let frame = Frame::new(block, &self.arrivals, stream.space);
             let mut seeded = Trackers::new(&stream.trackers);
-            seeded.advance(&stream.trackers, frame, &self.arrivals, self.agents.slots());
+            seeded.advance(
+                &stream.trackers,
+                Frame::new(block, &self.arrivals, stream.space),
+                &self.arrivals,
+            );
             self.trackers.adopt(seeded, &is_new);
         }
-        self.runs.load(plan, &stream.runs, &self.agents, from)
+        let mut stages = self.stages.iter_mut().zip(&stream.stages);
+        stages.try_for_each(|(stage, stage_plan)| stage.load(stage_plan, plan, &self.agents, from))
     }
 }

@@ -103,11 +103,17 @@ fn finite(number: f64) -> f64 {
     if number.is_finite() { number } else { f64::NAN }
 }
 
-/// Where the heading was last derived, and what it was.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+/// The last two points at which the heading was derived. It is worked out only when none is reported.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Course {
-    anchor: Option<Point>,
-    heading: Option<f64>,
+    from: Point,
+    to: Point,
+}
+
+impl Default for Course {
+    fn default() -> Course {
+        Course { from: Point::NONE, to: Point::NONE }
+    }
 }
 
 pub fn course(
@@ -125,13 +131,15 @@ pub fn course(
             *course = Course::default();
         }
         let Some(point) = frame.point(row) else { continue };
-        let anchor = *course.anchor.get_or_insert(point);
-        if frame.space.distance(anchor, point) >= HEADING_STEP {
-            *course =
-                Course { anchor: Some(point), heading: Some(frame.space.bearing(anchor, point)) };
+        if course
+            .to
+            .known()
+            .is_none_or(|anchor| frame.space.distance(anchor, point) >= HEADING_STEP)
+        {
+            *course = Course { from: course.to, to: point };
         }
-        if headings[row].is_nan() {
-            headings[row] = course.heading.unwrap_or(f64::NAN);
+        if headings[row].is_nan() && course.from.known().is_some() {
+            headings[row] = frame.space.bearing(course.from, course.to);
         }
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wayside_geo::grid::with_cells;
 use wayside_geo::layer::Layer;
 use wayside_geo::shape::Shape;
-use wayside_lang::term::{Place, Probe};
+use wayside_lang::term::{Place, Probe, Ray};
 use wayside_model::location::Point;
 use wayside_model::value::ValueRef;
 
@@ -134,6 +134,20 @@ fn of_layer(probe: Probe, layer: &Layer, point: Point) -> ValueRef<'static> {
             ValueRef::Truth(found.into_iter().any(|candidate| layer.confirms(candidate, &[point])))
         }
     }
+}
+
+pub fn read_ray(ray: &Ray, point: Option<Point>, heading: f64, zones: &[u32]) -> ValueRef<'static> {
+    let Some(point) = point.filter(|_| !heading.is_nan()) else { return ValueRef::Missing };
+    let mut near = Zones::from_iter(ray.var.map(|var| zones[var]));
+    if ray.var.is_none() {
+        // The ray is straight in longitude and latitude, which far from the equator is a little long.
+        ray.layer.near_step(point, point, 1.1 * ray.range, &mut near);
+    }
+    number(
+        near.into_iter()
+            .filter_map(|zone| ray.layer.shape(zone).distance_along(point, heading, ray.range))
+            .reduce(f64::min),
+    )
 }
 
 fn number(number: Option<f64>) -> ValueRef<'static> {

@@ -1,13 +1,16 @@
 //! The leaves of an expression about one event, resolved to columns.
 
+use std::sync::Arc;
+
+use wayside_geo::layer::Layer;
 use wayside_lang::expr::Expr;
-use wayside_lang::term::{Property, Var};
+use wayside_lang::term::{Gauge, Property, Ray, Var};
 use wayside_model::location::Location;
 use wayside_model::schema::{Measure, usual_size};
 use wayside_model::value::ValueRef;
 
 use super::frame::{Frame, Numbers};
-use super::place::PlaceReading;
+use super::place::{PlaceReading, read_ray};
 
 #[derive(Clone, Debug)]
 pub enum Reading {
@@ -27,13 +30,29 @@ pub enum Reading {
     /// From this tracker.
     Lagged(usize),
     /// A zone's id, or else one of its properties.
-    ZoneId(Var, std::sync::Arc<wayside_geo::layer::Layer>),
+    ZoneId(Var, Arc<Layer>),
     Property(Property),
     Place(PlaceReading),
+    /// With the column of headings.
+    Ray(Ray, Numbers),
+    /// Of the partner that this variable took, in this scene.
+    Partner(Var, usize, OfPartner),
+}
+
+#[derive(Clone, Debug)]
+pub enum OfPartner {
+    Id,
+    Speed,
+    Heading,
+    /// One of the watch's.
+    Value(usize),
+    Gauge(Gauge),
+    /// Whether it is in the zone that this variable took.
+    In(Var, Arc<Layer>),
 }
 
 impl Reading {
-    /// `zones` has the zone that each variable took.
+    /// `zones` has the number of the zone or partner that each variable took.
     #[inline]
     pub fn read<'a>(&'a self, frame: &Frame<'a>, row: usize, zones: &[u32]) -> ValueRef<'a> {
         let (batch, index) = (frame.block.batch, frame.block.offset + row);
@@ -75,6 +94,26 @@ impl Reading {
                 ValueRef::text(&layer.zones[zones[*var] as usize].properties[*index])
             }
             Reading::Place(place) => place.read(frame, row, zones),
+            Reading::Ray(ray, headings) => {
+                read_ray(ray, frame.point(row), frame.numbers(*headings)[row], zones)
+            }
+            Reading::Partner(var, scene, what) => {
+                let (scene, number) = (&frame.scenes[*scene], zones[*var]);
+                match what {
+                    OfPartner::Id => ValueRef::text(scene.id(number)),
+                    OfPartner::Speed => ValueRef::number(scene.body(number).speed),
+                    OfPartner::Heading => ValueRef::number(scene.body(number).heading()),
+                    OfPartner::Value(index) => scene.value(number, *index),
+                    OfPartner::Gauge(gauge) => scene.gauge(gauge, number, frame, row),
+                    OfPartner::In(zone, layer) => ValueRef::truth(
+                        scene
+                            .body(number)
+                            .point
+                            .known()
+                            .map(|it| layer.shape(zones[*zone]).contains(it)),
+                    ),
+                }
+            }
         }
     }
 }

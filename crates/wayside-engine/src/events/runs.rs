@@ -113,10 +113,10 @@ impl Runs {
         plan: &Plan,
         frame: &Frame<'_>,
         arrivals: &Arrivals,
-        slots: usize,
+
         marking: &mut Marking,
     ) {
-        self.agents.resize_with(slots, OfAgent::default);
+        self.agents.resize_with(arrivals.slots, OfAgent::default);
         let mut all_hits = std::mem::take(&mut self.hits);
         all_hits.sort_by(|a, b| {
             (a.0, a.1).cmp(&(b.0, b.1)).then_with(|| a.2.binding.cmp(&b.2.binding))

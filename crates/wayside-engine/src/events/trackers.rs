@@ -1,5 +1,6 @@
 //! What is remembered of each agent, one tracker for each thing that some rule derives.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use wayside_lang::net::History;
 use wayside_model::Text;
 use wayside_model::hash::KeyGroup;
 use wayside_model::number::parse_number;
+use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
 
 use super::agents::{Agents, Arrival, Arrivals};
@@ -35,6 +37,8 @@ pub enum Job {
     Presence(History, Arc<Layer>),
     /// What this was on the linked previous event.
     Lag(History, Reading),
+    /// What it was on the latest linked event at least this old.
+    Ago(History, Duration, Reading),
     /// This field as numbers, for the guards.
     Parse(usize),
 }
@@ -46,6 +50,7 @@ enum Memory {
     Trail(Vec<Trail>),
     Presence(Vec<Presence>),
     Lag(Vec<Value>),
+    Ago(Vec<Past>),
     None,
 }
 
@@ -58,6 +63,7 @@ macro_rules! with_slots {
             Memory::Trail($slots) => $body,
             Memory::Presence($slots) => $body,
             Memory::Lag($slots) => $body,
+            Memory::Ago($slots) => $body,
             Memory::None => $otherwise,
         }
     };
@@ -76,6 +82,7 @@ impl Trackers {
             Job::Trail(_) => Memory::Trail(Vec::new()),
             Job::Presence(..) => Memory::Presence(Vec::new()),
             Job::Lag(..) => Memory::Lag(Vec::new()),
+            Job::Ago(..) => Memory::Ago(Vec::new()),
             Job::Parse(_) => Memory::None,
         };
         Trackers {
@@ -84,15 +91,9 @@ impl Trackers {
         }
     }
 
-    pub fn advance(
-        &mut self,
-        trackers: &[Tracker],
-        frame: Frame<'_>,
-        arrivals: &Arrivals,
-        slots: usize,
-    ) {
+    pub fn advance(&mut self, trackers: &[Tracker], frame: Frame<'_>, arrivals: &Arrivals) {
         for (index, (tracker, memory)) in trackers.iter().zip(&mut self.memories).enumerate() {
-            with_slots!(&mut *memory, it => it.resize_with(slots, Default::default), ());
+            with_slots!(&mut *memory, it => it.resize_with(arrivals.slots,  Default::default), ());
             let (earlier, rest) = self.columns.split_at_mut(index);
             let (frame, column) = (&frame.with(earlier), &mut rest[0]);
             match (&tracker.job, memory) {
@@ -110,6 +111,9 @@ impl Trackers {
                 }
                 (Job::Lag(history, reading), Memory::Lag(it)) => {
                     lag(*history, reading, it, frame, arrivals, column)
+                }
+                (Job::Ago(history, age, reading), Memory::Ago(it)) => {
+                    ago(*history, *age, reading, it, frame, arrivals, column)
                 }
                 (&Job::Parse(field), _) => parse(field, frame, arrivals, &mut column.numbers[0]),
                 _ => {}
@@ -188,6 +192,35 @@ fn lag(
         let before = std::mem::replace(&mut memory[slot as usize], now);
         column.values[row as usize] =
             if silence <= history.max_gap { before } else { Value::Missing };
+    }
+}
+
+/// An agent's values from the latest one that is old enough on.
+type Past = VecDeque<(Time, Value)>;
+
+fn ago(
+    history: History,
+    age: Duration,
+    reading: &Reading,
+    memory: &mut [Past],
+    frame: &Frame<'_>,
+    arrivals: &Arrivals,
+    column: &mut Column,
+) {
+    column.values.resize(frame.block.len(), Value::Missing);
+    for &Arrival { row, slot, silence } in &arrivals.list {
+        let (row, past) = (row as usize, &mut memory[slot as usize]);
+        let at = frame.block.ats[row];
+        match silence {
+            Duration::ZERO => drop(past.pop_back()),
+            _ if silence > history.max_gap => past.clear(),
+            _ => {}
+        }
+        past.push_back((at, reading.read(frame, row, &[]).to_value()));
+        while past.get(1).is_some_and(|next| next.0 <= at - age) {
+            past.pop_front();
+        }
+        column.values[row] = if past[0].0 <= at - age { past[0].1.clone() } else { Value::Missing };
     }
 }
 

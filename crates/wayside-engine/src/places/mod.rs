@@ -35,6 +35,15 @@ impl Moment {
     }
 }
 
+/// What may have cost a match.
+#[derive(Default)]
+pub struct Losses {
+    /// Waiting tokens, by `max_pending`.
+    pub dropped: u64,
+    /// Searches that were too long.
+    pub abandoned: u64,
+}
+
 pub enum State {
     Chain(chain::Chains),
     Sequence(sequence::Sequences),
@@ -50,36 +59,36 @@ impl State {
             Action::Sequence(sequence) => State::Sequence(sequence::Sequences::new(sequence)),
             Action::Pair(_) => State::Pair(Default::default()),
             Action::Group(_) => State::Group(Default::default()),
-            Action::Cooldown(_) => State::Cooldown(Default::default()),
+            Action::Cooldown(..) => State::Cooldown(Default::default()),
             _ => return None,
         })
     }
 
-    /// Empties `inputs`. Gives the tokens made, and how many waiting ones `max_pending` dropped.
+    /// Empties `inputs`. Gives the tokens made.
     pub fn fire(
         &mut self,
         action: &Action,
         inputs: &mut [Vec<Token>],
         moment: Moment,
-    ) -> (Vec<Token>, u64) {
-        let (mut made, mut dropped) = (Vec::new(), 0);
+    ) -> (Vec<Token>, Losses) {
+        let (mut made, mut losses) = (Vec::new(), Losses::default());
         match (self, action) {
             (State::Chain(it), Action::Sequence(plan)) => it.fire(plan, inputs, moment, &mut made),
             (State::Sequence(it), Action::Sequence(plan)) => {
-                dropped = it.fire(plan, inputs, moment, &mut made)
+                losses = it.fire(plan, inputs, moment, &mut made)
             }
             (State::Pair(it), Action::Pair(plan)) => {
-                dropped = it.fire(plan, inputs, moment, &mut made)
+                losses.dropped = it.fire(plan, inputs, moment, &mut made)
             }
             (State::Group(it), Action::Group(plan)) => {
                 it.fire(plan, &mut inputs[0], moment, &mut made)
             }
-            (State::Cooldown(it), Action::Cooldown(pause)) => {
-                made = it.fire(*pause, &mut inputs[0], moment)
+            (State::Cooldown(it), Action::Cooldown(pause, pair)) => {
+                made = it.fire(*pause, *pair, &mut inputs[0], moment)
             }
             _ => {}
         }
-        (made, dropped)
+        (made, losses)
     }
 
     pub fn save(&self, transition: &Transition, snapshot: &mut Snapshot) {

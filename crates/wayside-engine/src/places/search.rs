@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use wayside_lang::content_hash;
 use wayside_lang::expr::Expr;
 use wayside_lang::net::{Held, Sequence};
 use wayside_model::matches::Binding;
@@ -15,13 +16,18 @@ use super::sequence::Candidates;
 use crate::tally::Tally;
 use crate::token::{Token, agree, evaluate, unite};
 
+/// A sum over many steps can make a search exponential, so one gives up after this many tries.
+const TRIES_FOR_EACH_PENDING: usize = 10;
+const FEWEST_TRIES: usize = 100_000;
+
 /// What the search needs to know about a sequence.
 pub struct Route {
     /// The inputs that are not a `no`.
     steps: Vec<usize>,
-    /// By input: what comes before a token of it does not depend on the steps after it, the last
-    /// aside. So that token need be tried only once, which keeps the search polynomial.
-    is_separable: Vec<bool>,
+    /// By input: the slots through which the steps from it on, the last aside, bear on those before
+    /// it. A token need be tried only once for each of their values, which keeps most searches
+    /// polynomial. `None` where a `no` looks across it.
+    carried: Vec<Option<Vec<usize>>>,
     pub ends_in_no: bool,
     pub is_prompt: bool,
 }
@@ -31,15 +37,22 @@ impl Route {
         let steps: Vec<usize> =
             (0..plan.parts.len()).filter(|&port| !plan.parts[port].is_no).collect();
         let last = steps[steps.len() - 1];
-        let needs =
-            || plan.checks.iter().map(|it| &it.needs).chain(plan.parts.iter().map(|it| &it.needs));
         let spans = |needs: &Vec<usize>, port| {
             needs.iter().any(|&it| it < port) && needs.iter().any(|&it| port < it && it < last)
         };
+        let carried = |port: usize| {
+            let conditions = plan
+                .checks
+                .iter()
+                .filter(|check| spans(&check.needs, port))
+                .map(|check| &check.condition);
+            let slot =
+                |leaf: &Held| if let Held::Slot(slot, _) = leaf { Some(*slot) } else { None };
+            let is_crossed = plan.parts.iter().any(|part| spans(&part.needs, port));
+            (!is_crossed).then(|| conditions.flat_map(Expr::leaves).filter_map(slot).collect())
+        };
         Route {
-            is_separable: (0..plan.parts.len())
-                .map(|port| !needs().any(|it| spans(it, port)))
-                .collect(),
+            carried: (0..plan.parts.len()).map(carried).collect(),
             ends_in_no: last + 1 < plan.parts.len(),
             is_prompt: steps.iter().all(|&port| plan.parts[port].is_prompt),
             steps,
@@ -59,21 +72,24 @@ struct Search<'a> {
     last: &'a Token,
     /// By input. Only those from the step at hand on are meaningful.
     chosen: Vec<Option<&'a Token>>,
-    tried: HashSet<(usize, usize, Binding, bool)>,
+    tried: HashSet<(usize, usize, Binding, bool, u128)>,
+    /// How many more tokens it may try.
+    budget: usize,
     /// With its end.
     best: BTreeMap<Binding, (Time, Vec<Option<&'a Token>>)>,
 }
 
 /// Unless `is_wide`, only a last step that has just come can complete one.
+/// Also says whether it gave up before it had tried them all.
 pub fn best_combinations(
     plan: &Sequence,
     route: &Route,
     candidates: &Candidates,
     now: Time,
     is_wide: bool,
-) -> Vec<Token> {
+) -> (Vec<Token>, bool) {
     let (port, lasts) = (route.last(), &candidates.room.lists[route.last()]);
-    let Some(last) = lasts.back() else { return Vec::new() };
+    let Some(last) = lasts.back() else { return (Vec::new(), false) };
     let chosen = vec![None; plan.parts.len()];
     let mut search = Search {
         plan,
@@ -83,6 +99,7 @@ pub fn best_combinations(
         last,
         chosen,
         tried: HashSet::default(),
+        budget: plan.waiting.max_pending.saturating_mul(TRIES_FOR_EACH_PENDING).max(FEWEST_TRIES),
         best: BTreeMap::new(),
     };
     let may_be_new =
@@ -102,7 +119,7 @@ pub fn best_combinations(
             (start, end, now, Box::default());
         Some(whole)
     };
-    search.best.into_values().filter_map(join).collect()
+    (search.best.into_values().filter_map(join).collect(), search.budget == 0)
 }
 
 impl<'a> Search<'a> {
@@ -140,9 +157,10 @@ impl<'a> Search<'a> {
         let list = &self.candidates.room.lists[port];
         for index in (0..list.partition_point(|it| it.stamp.end <= latest)).rev() {
             let token = &list[index];
-            if token.stamp.end < earliest || self.is_settled(binding) {
+            if token.stamp.end < earliest || self.is_settled(binding) || self.budget == 0 {
                 break;
             }
+            self.budget -= 1;
             if self.follows((next_port, next), (port, token))
                 && let Some(united) = unite(binding, &token.binding, &self.plan.waiting.apart)
                 && self.is_untried(port, index, &united, has_new, token)
@@ -161,11 +179,27 @@ impl<'a> Search<'a> {
         has_new: bool,
         token: &'a Token,
     ) -> bool {
-        if port == 0 || !self.route.is_separable[port] {
+        let Some(carried) = self.route.carried[port].as_ref().filter(|_| port > 0) else {
             return true;
-        }
+        };
         self.chosen[port] = Some(token);
-        self.passes(port, binding) && self.tried.insert((port, index, binding.clone(), has_new))
+        let merged = |&slot: &usize| {
+            let mut all = Tally::Empty;
+            self.chosen[port..]
+                .iter()
+                .flatten()
+                .filter_map(|it| it.slots.get(slot))
+                .for_each(|it| all.merge(it));
+            all.settle();
+            all
+        };
+        let values = if carried.is_empty() {
+            0
+        } else {
+            content_hash(&Vec::from_iter(carried.iter().map(merged)))
+        };
+        self.passes(port, binding)
+            && self.tried.insert((port, index, binding.clone(), has_new, values))
     }
 
     fn complete(&mut self, first: &Token, binding: &Binding, has_new: bool) {

@@ -7,11 +7,11 @@ use wayside_lang::net::Sequence;
 use wayside_model::matches::Binding;
 use wayside_model::time::{Stamp, Time};
 
-use super::Moment;
 use super::instants::Instants;
 use super::keyed::{Deadlines, Keyed};
 use super::room::Room;
 use super::search::{Route, best_combinations};
+use super::{Losses, Moment};
 use crate::token::{Signal, Token};
 
 /// The match last reported for a binding, which later first steps must follow.
@@ -48,11 +48,11 @@ impl Sequences {
         inputs: &mut [Vec<Token>],
         moment: Moment,
         made: &mut Vec<Token>,
-    ) -> u64 {
+    ) -> Losses {
         let waiting = &plan.waiting;
         // Each key to search, and whether an old last step could do.
         let mut due: Vec<(Binding, bool)> = Vec::new();
-        let (mut closed, mut dropped) = (Vec::new(), 0);
+        let (mut closed, mut losses) = (Vec::new(), Losses::default());
         let mut instants = Instants::new(inputs);
         while let Some(now) = instants
             .next()
@@ -64,7 +64,7 @@ impl Sequences {
                 for token in instants.take(port, now) {
                     match token.signal {
                         Signal::Closed => closed.push(token),
-                        _ => dropped += self.admit(plan, port, token, &mut due),
+                        _ => losses.dropped += self.admit(plan, port, token, &mut due),
                     }
                 }
             }
@@ -75,7 +75,8 @@ impl Sequences {
             due.dedup_by(|a, b| a.0 == b.0);
             for (key, is_wide) in due.drain(..) {
                 if let Some(candidates) = self.rooms.map.get_mut(&key) {
-                    candidates.report(plan, &self.route, now, is_wide, made);
+                    losses.abandoned +=
+                        u64::from(candidates.report(plan, &self.route, now, is_wide, made));
                 }
             }
             for token in closed.drain(..) {
@@ -86,7 +87,7 @@ impl Sequences {
             }
         }
         self.rooms.sweep(instants.count, |candidates| candidates.tidy(plan, moment.next()));
-        dropped
+        losses
     }
 
     fn admit(
@@ -140,6 +141,7 @@ impl Sequences {
 }
 
 impl Candidates {
+    /// Says whether it gave up.
     fn report(
         &mut self,
         plan: &Sequence,
@@ -147,17 +149,18 @@ impl Candidates {
         now: Time,
         is_wide: bool,
         made: &mut Vec<Token>,
-    ) {
+    ) -> bool {
+        self.room.prune(&plan.waiting, now);
         loop {
-            let found = best_combinations(plan, route, self, now, is_wide);
+            let (found, gave_up) = best_combinations(plan, route, self, now, is_wide);
             // With late tokens, a second combination at this instant may follow the first.
             let is_done = found.is_empty() || route.is_prompt;
             for token in found {
                 self.floors.insert(token.binding.clone(), Floor { stamp: token.stamp, at: now });
                 made.push(token);
             }
-            if is_done {
-                return;
+            if is_done || gave_up {
+                return gave_up;
             }
         }
     }

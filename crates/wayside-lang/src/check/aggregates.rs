@@ -8,6 +8,7 @@ use wayside_model::value::Type;
 
 use super::Checker;
 use super::attributes::out_of_scope;
+use super::functions::MEASURES;
 use super::values::{Scope, Typed, describe};
 use crate::diagnostic::{Checked, Diagnostic};
 use crate::expr::Expr;
@@ -34,7 +35,7 @@ enum Owner {
 #[derive(Default)]
 struct Mentions {
     owners: BTreeSet<Owner>,
-    /// Zones that it measures or tests against.
+    /// Zones and partners that it measures or tests against.
     probed: BTreeSet<Var>,
     reads_event: bool,
     reads_match: bool,
@@ -69,7 +70,7 @@ impl Checker<'_> {
             )
             .help("a run and a pattern in parentheses find their matches by themselves")
             .help("compare the two in `where` instead")),
-            Some(Owner::Lead(_)) => Err(self.partner_error(name)),
+            Some(Owner::Lead(var)) => self.of_partner(var, node).map(Some),
             None => Err(Diagnostic::error(
                 name.span,
                 format!("no agent or earlier label is named {}", quote(&name.text)),
@@ -85,31 +86,40 @@ impl Checker<'_> {
     }
 
     fn mentions(&self, node: &Node, found: &mut Mentions) {
-        let mut probe = |place: &Node| {
+        let probe = |place: &Node, found: &mut Mentions| {
             found.reads_event = true;
-            let var = place.name().and_then(|name| self.rule.variable(&name.text));
-            found.probed.extend(var.filter(|&var| self.rule.layer_of(var).is_some()));
+            found.probed.extend(place.name().and_then(|name| self.rule.variable(&name.text)));
         };
+        // An agent that leads no step is read where it is a partner.
+        let own =
+            |name: Option<&Name>, found: &mut Mentions| match name.and_then(|it| self.owner(it)) {
+                Some(Owner::Lead(var)) if self.steps_of(Some(Owner::Lead(var))).is_empty() => {
+                    found.reads_event = true;
+                    found.probed.insert(var);
+                }
+                owner => found.owners.extend(owner),
+            };
         match &node.form {
             Form::Name(name) if name.is("duration") => found.reads_match = true,
             Form::Name(_) => found.reads_event = true,
             Form::Member(owner, _)
                 if owner.name().is_some_and(|it| self.rule.is_owner(&it.text)) =>
             {
-                found.owners.extend(owner.name().and_then(|name| self.owner(name)));
+                own(owner.name(), found);
             }
             Form::Relation { owner, object, .. } => {
-                probe(object);
-                found.owners.extend(owner.as_ref().and_then(|name| self.owner(name)));
+                probe(object, found);
+                own(owner.as_ref(), found);
             }
             Form::Call { name, .. } if AGGREGATES.iter().any(|it| name.is(it.0)) => {
                 found.reads_match = true
             }
-            Form::Call { name, arguments, .. } if name.is("distance") || name.is("bearing") => {
-                arguments.iter().for_each(probe);
+            Form::Call { name, arguments, .. } if MEASURES.iter().any(|it| name.is(it)) => {
+                arguments.iter().for_each(|it| probe(it, found));
             }
             form => {
-                found.reads_event |= matches!(form, Form::Call { name, .. } if name.is("moved"));
+                found.reads_event |=
+                    matches!(form, Form::Call { name, .. } if name.is("moved") || name.is("sun"));
                 node.children().into_iter().for_each(|child| self.mentions(child, found));
             }
         }
@@ -145,7 +155,10 @@ impl Checker<'_> {
         let owner = found.owners.first().copied();
         let label = if let Some(Owner::Label(index)) = owner { Some(index) } else { None };
         let mut steps = self.steps_of(owner);
-        steps.retain(|&id| found.probed.is_subset(&self.rule.steps[id].vars));
+        steps.retain(|&id| {
+            let step = &self.rule.steps[id];
+            found.probed.is_subset(&step.vars) && !found.probed.contains(&step.lead)
+        });
         let (mut readings, mut ty, mut failure) = (Vec::new(), None, None);
         for id in steps {
             // With steps over different sources, a name need not be known to all of them.
@@ -181,7 +194,7 @@ impl Checker<'_> {
         }
         let nothing = || {
             Diagnostic::error(node.span, "no event of the match has this").help(
-                "a `no` step adds no events, and a zone is measured only in the steps that tie it",
+                "a `no` step adds no events, and a zone or a partner is seen only in the steps that tie it",
             )
         };
         Ok((readings, ty.ok_or_else(|| failure.unwrap_or_else(nothing))?))

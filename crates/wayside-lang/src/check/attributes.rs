@@ -6,9 +6,9 @@ use wayside_model::time::TimeForm;
 use wayside_model::unit::Dimension;
 use wayside_model::value::Type;
 
-use super::Checker;
 use super::declarations::position_of;
-use super::rules::Domain;
+use super::{Area, Checker};
+
 use super::values::{Scope, Typed};
 use crate::diagnostic::{Checked, Diagnostic};
 use crate::expr::{Expr, Op};
@@ -16,7 +16,7 @@ use crate::program::{Expectation, Rule};
 use crate::syntax::{Form, Name, Node};
 use crate::term::{Attribute, Property, Term, Var};
 
-const BUILT_IN: [&str; 10] = [
+pub const BUILT_IN: [&str; 10] = [
     "id",
     "kind",
     "speed",
@@ -78,8 +78,9 @@ impl Checker<'_> {
             return Err(self.unknown_owner(node));
         };
         if let Some(var) = self.rule.variable(&owner.text) {
-            let is_subject =
-                self.rule.layer_of(var).is_some() || (name.is("id") && scope == Scope::Match);
+            let is_lead =
+                matches!(scope, Scope::Step { lead } | Scope::Event { lead, .. } if lead == var);
+            let is_subject = self.rule.layer_of(var).is_some() || (name.is("id") && !is_lead);
             if is_subject && !matches!(scope, Scope::Constant | Scope::Having) {
                 return self.of_subject(var, owner, name, scope);
             }
@@ -101,13 +102,16 @@ impl Checker<'_> {
         let Some(name) = root.name().filter(|it| !self.rule.is_owner(&it.text)) else {
             return Diagnostic::error(node.span, "this has no parts to name with a dot");
         };
-        if self.agents.contains_key(&name.text) {
-            return self.partner_error(name);
-        }
         let error = Diagnostic::error(
             name.span,
             format!("no variable or earlier label is named {}", quote(&name.text)),
         );
+        if let Some(Area::Layer(_)) = self.areas.get(&name.text) {
+            return error.help(format!(
+                "it is a whole layer; for one zone of it, put `z: {}` after `each`",
+                name.text
+            ));
+        }
         let path = self.text(node.span);
         let error = match self.schema.open || self.has_column(path) {
             true => error.fix(
@@ -136,10 +140,7 @@ impl Checker<'_> {
     }
 
     fn attribute_of(&mut self, lead: Var, name: &Name) -> Checked<Typed> {
-        let source = match &self.rule.variables[lead].domain {
-            Domain::Matches(rule) => Some(rule.clone()),
-            _ => None,
-        };
+        let source = self.rule.source_of(lead);
         if let Some(field) = source.as_ref().and_then(|rule| field_of_match(rule, name)) {
             return Ok(field);
         }
@@ -147,11 +148,16 @@ impl Checker<'_> {
         let lower = name.text.to_lowercase();
         let coordinate = |form| !self.knows_input || self.schema.place == form;
         let plain = Type::Number(Dimension::PLAIN);
-        if let Some(&measure) = Measure::ALL.iter().find(|it| it.name() == lower) {
-            return self.measure(measure, name, source.is_some());
+        if let Some(&measure) =
+            Measure::ALL.iter().find(|it| it.name() == lower && source.is_none())
+        {
+            return self.measure(measure, name);
         }
         Ok(match lower.as_str() {
             "id" => attribute(Attribute::Id, Type::Text),
+            "kind" if self.rule.is_optional && (source.is_some() || !self.schema.kinds) => {
+                Typed::missing(Type::Kind)
+            }
             "kind" if source.is_none() => {
                 self.need_kinds(name).map(|()| attribute(Attribute::Kind, Type::Kind))?
             }
@@ -159,7 +165,9 @@ impl Checker<'_> {
             "y" if coordinate(PlaceForm::Metres) => attribute(Attribute::Y, plain),
             "lon" if coordinate(PlaceForm::Degrees) => attribute(Attribute::X, plain),
             "lat" if coordinate(PlaceForm::Degrees) => attribute(Attribute::Y, plain),
-            "direction" | "weekday" if !name.is_quoted => {
+            "direction" | "weekday"
+                if !name.is_quoted && (lower == "weekday" || source.is_none()) =>
+            {
                 if has_column {
                     let message =
                         format!("this is the built-in `{lower}`, and not the input's column");
@@ -171,7 +179,7 @@ impl Checker<'_> {
                     ));
                 }
                 if lower == "direction" {
-                    let heading = self.measure(Measure::Heading, name, source.is_some())?;
+                    let heading = self.measure(Measure::Heading, name)?;
                     return Ok(Typed::of(Op::Direction, [heading.expr], Type::Direction));
                 }
                 self.need_time_form(TimeForm::Calendar, name.span)?;
@@ -194,8 +202,8 @@ impl Checker<'_> {
                     name.span,
                     "`time` is an interval, and not one value",
                 )
-                .help("test it with a relation, as in `time during (7:00, 9:30)`")
-                .fix(name.span.just_after(), ".end", "or take one of its ends"));
+                .help("test it with a relation: `time after 7:00`, `time during (7:00, 9:30)`")
+                .help("its ends are `time.start` and `time.end`"));
             }
             "loc" if !name.is_quoted && self.rule.allows_loc => {
                 attribute(Attribute::Located, Type::Truth)
@@ -205,6 +213,7 @@ impl Checker<'_> {
                     .help("test it with a relation, as in `loc in depot`; every match has its location anyway"));
             }
             _ => match &source {
+                Some(_) if self.rule.is_optional => Typed::missing(Type::Raw),
                 Some(rule) => {
                     let emitted = rule.emits.iter().map(|it| it.0.name.as_str());
                     let known = emitted
@@ -212,11 +221,15 @@ impl Checker<'_> {
                         .chain(["id", "duration"]);
                     let message =
                         format!("the matches of `{}` have no {}", rule.name, quote(&name.text));
-                    return Err(Diagnostic::error(name.span, message).suggest(
+                    let error = Diagnostic::error(name.span, message).suggest(
                         &name.text,
                         known,
                         "they have",
-                    ));
+                    );
+                    return Err(error.help(format!(
+                        "a match has only what its rule emits: add `emit {0} = {0}` there",
+                        name.text
+                    )));
                 }
                 None if !has_column && self.rule.is_owner(&name.text) => {
                     let error = Diagnostic::error(
@@ -234,8 +247,8 @@ impl Checker<'_> {
         })
     }
 
-    fn measure(&self, measure: Measure, name: &Name, is_of_match: bool) -> Checked<Typed> {
-        let reports = |measure: Measure| !is_of_match && self.schema.reports[measure as usize];
+    fn measure(&self, measure: Measure, name: &Name) -> Checked<Typed> {
+        let reports = |measure: Measure| self.schema.reports[measure as usize];
         let is_known = match measure {
             Measure::Length | Measure::Width => true,
             Measure::Accel => reports(measure) || reports(Measure::Speed),
@@ -267,7 +280,11 @@ impl Checker<'_> {
 
     pub(super) fn column(&mut self, name: &Name) -> Checked<Typed> {
         let field = wayside_model::Text::from(name.text.to_lowercase());
-        if self.schema.open {
+        if self.rule.is_optional {
+            if !self.schema.open && !self.has_column(&name.text) {
+                return Ok(Typed::missing(Type::Raw));
+            }
+        } else if self.schema.open {
             self.expect(Expectation::Field(field.clone()), name.span);
         } else if !self.has_column(&name.text) {
             let columns = self.schema.columns.iter().map(|column| column.name.as_str());
@@ -300,7 +317,7 @@ pub(super) fn out_of_scope(node: &Node, scope: Scope) -> Diagnostic {
     match scope {
         Scope::Having => {
             Diagnostic::error(node.span, "`having` reads only the names that the rule emits")
-                .help("emit this value under a name, or test it in `where`")
+                .help("emit this value under a name, and test that name")
         }
         _ => Diagnostic::error(node.span, "expected a constant, such as `10 s` or `25 m`"),
     }

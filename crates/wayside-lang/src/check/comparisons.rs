@@ -1,6 +1,7 @@
 //! Comparisons, which settle whether a column is a number or text.
 
-use wayside_model::suggest::quote;
+use wayside_geo::sector::SECTORS;
+use wayside_model::suggest::{list, quote};
 use wayside_model::unit::Dimension;
 use wayside_model::value::{Type, Value};
 use wayside_model::vectors::Comparison;
@@ -42,7 +43,8 @@ impl Checker<'_> {
         let (a, b) = (self.beside(left, a, b.ty, how)?, b);
         let b = self.beside(right, b, a.ty, how)?;
         let is_text = |ty| matches!(ty, Type::Text | Type::Raw);
-        let is_word = |ty| matches!(ty, Type::Kind | Type::Direction | Type::Weekday);
+        let is_word =
+            |ty| matches!(ty, Type::Kind | Type::Direction | Type::Weekday | Type::Sector);
         let collation = match (a.ty, b.ty) {
             (Type::Number(_), Type::Number(_)) => {
                 self.common_dimension((left, &a), (right, &b))?;
@@ -70,7 +72,13 @@ impl Checker<'_> {
     }
 
     /// Converts a value as the type of the other side asks.
-    fn beside(&self, node: &Node, value: Typed, other: Type, how: Comparison) -> Checked<Typed> {
+    pub(super) fn beside(
+        &self,
+        node: &Node,
+        value: Typed,
+        other: Type,
+        how: Comparison,
+    ) -> Checked<Typed> {
         if matches!(&node.form, Form::Text(text) if text.is_empty()) {
             return Err(Diagnostic::error(
                 node.span,
@@ -78,7 +86,7 @@ impl Checker<'_> {
             )
             .help("test for it with `is missing` or `is not missing`"));
         }
-        Ok(match (value.ty, other, self.spelling(node)) {
+        Ok(match (value.ty, other, Self::spelling(node)) {
             (Type::Raw, Type::Number(_), _) => value.parsed(),
             (Type::Raw, Type::Truth, _) => Typed::of(Op::ParseTruth, [value.expr], Type::Truth),
             (_, Type::Text | Type::Kind, Some(expr)) if !how.is_ordering() => {
@@ -89,10 +97,8 @@ impl Checker<'_> {
     }
 
     /// A number as it was written, for where ids and keys are meant: `007` is not `7`.
-    pub(super) fn spelling(&self, node: &Node) -> Option<Expr<Term>> {
-        let text =
-            self.text(node.span).trim_matches(|c: char| "()".contains(c) || c.is_whitespace());
-        matches!(node.form, Form::Number(_)).then(|| Expr::text(text))
+    pub(super) fn spelling(node: &Node) -> Option<Expr<Term>> {
+        if let Form::Number(_, text) = &node.form { Some(Expr::text(text)) } else { None }
     }
 
     /// The constant that a word stands for beside a direction or a weekday.
@@ -117,9 +123,12 @@ impl Checker<'_> {
         let (Expr::Leaf(term), Expr::Const(Value::Text(text))) = (subject, &value.expr) else {
             return;
         };
-        match term {
+        match term.inner().unwrap_or(term) {
             Term::Attribute(Attribute::Kind) => {
                 self.expect(Expectation::Kind(text.clone()), node.span)
+            }
+            Term::Attribute(Attribute::Id) if self.rule.reads_only_input() => {
+                self.expect(Expectation::Agent(text.clone()), node.span)
             }
             Term::Subject(var)
                 if self.rule.layer_of(*var).is_some_and(|it| it.find(text).is_none()) =>
@@ -128,6 +137,16 @@ impl Checker<'_> {
                     node.span,
                     format!("no zone has the id {}", quote(text)),
                 ));
+            }
+            Term::Property(it)
+                if it.layer.zones.iter().all(|zone| zone.properties[it.index] != *text) =>
+            {
+                let values = it.layer.zones.iter().map(|zone| zone.properties[it.index].as_str());
+                let warning = Diagnostic::warning(
+                    node.span,
+                    format!("no zone has the value {}", quote(text)),
+                );
+                self.report(warning.help(format!("they have {}", list(values))));
             }
             _ => {}
         }
@@ -141,7 +160,7 @@ impl Checker<'_> {
         }
     }
 
-    fn unlike(&self, a: Side<'_>, b: Side<'_>) -> Diagnostic {
+    pub(super) fn unlike(&self, a: Side<'_>, b: Side<'_>) -> Diagnostic {
         let say = |(node, value): Side<'_>| {
             format!("{} is {}", quote(self.text(node.span)), describe(value.ty))
         };
@@ -167,12 +186,13 @@ fn words_of(ty: Type) -> Option<&'static [&'static str]> {
     match ty {
         Type::Direction => Some(&DIRECTIONS),
         Type::Weekday => Some(&WEEKDAYS),
+        Type::Sector => Some(&SECTORS),
         _ => None,
     }
 }
 
 fn is_known_word(node: &Node) -> bool {
-    let mut words = DIRECTIONS.iter().chain(&WEEKDAYS);
+    let mut words = DIRECTIONS.iter().chain(&WEEKDAYS).chain(&SECTORS);
     match &node.form {
         Form::Name(name) => words.any(|word| name.is(word)),
         form => matches!(form, Form::Text(_)),
@@ -181,6 +201,9 @@ fn is_known_word(node: &Node) -> bool {
 
 fn quotes_hint(error: Diagnostic, node: &Node, beside: Type) -> Diagnostic {
     match node.name() {
+        Some(name) if ["null", "none", "nil", "missing"].iter().any(|it| name.is(it)) => {
+            error.help("to test for a missing value, write `is missing` or `is not missing`")
+        }
         Some(name) if matches!(beside, Type::Raw | Type::Text | Type::Kind) && !name.is_quoted => {
             error.fix(node.span, format!("\"{}\"", name.text), "if it is text, write it in quotes")
         }

@@ -4,13 +4,17 @@ mod aggregates;
 mod attributes;
 mod comparisons;
 mod declarations;
+mod functions;
+mod partners;
 mod patterns;
 mod places;
 mod regions;
 mod rules;
 mod settings;
+mod silence;
 mod ties;
 mod times;
+mod uses;
 mod values;
 
 use std::collections::BTreeMap;
@@ -25,8 +29,10 @@ use wayside_geo::space::Space;
 use wayside_model::schema::{PlaceForm, Schema};
 use wayside_model::time::TimeForm;
 
+pub(crate) use self::attributes::BUILT_IN;
 use self::rules::RuleScope;
 use self::settings::Settings;
+pub use self::silence::unparsed;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::program::{Expectation, Program, Rule};
 use crate::syntax;
@@ -65,6 +71,7 @@ struct Checker<'a> {
     /// When false there is no input, and whatever suits some input passes.
     knows_input: bool,
     settings: Settings,
+    names_timezone: bool,
     grid: Option<Grid>,
     areas: BTreeMap<String, Area>,
     /// The cells of each layer's zones, by the layer's digest.
@@ -74,6 +81,7 @@ struct Checker<'a> {
     agents: BTreeMap<String, (usize, String)>,
     /// `None` for a rule with an error.
     rules: BTreeMap<String, Option<Arc<Rule>>>,
+    rule_names: HashSet<String>,
     rule: RuleScope,
     diagnostics: Vec<Diagnostic>,
     said: HashSet<(usize, String)>,
@@ -89,33 +97,49 @@ pub fn compile(
 ) -> Result<Program, Vec<Diagnostic>> {
     let file = syntax::parse(source).map_err(|error| vec![error])?;
     let any_input = Schema::open(TimeForm::Calendar, PlaceForm::Metres);
+    let whole = format!("{source}{}", file.appendix);
     let mut checker = Checker {
-        source,
+        source: &whole,
         schema: schema.cloned().unwrap_or(any_input),
         knows_input: schema.is_some(),
         settings: Settings::default(),
+        names_timezone: false,
         grid: None,
         areas: BTreeMap::new(),
         covers: HashMap::default(),
         tables: BTreeMap::new(),
         agents: BTreeMap::new(),
         rules: BTreeMap::new(),
+        rule_names: HashSet::default(),
         rule: RuleScope::default(),
         diagnostics: Vec::new(),
         said: HashSet::default(),
         expectations: BTreeMap::new(),
     };
     checker.declare_all(&file, files);
+    checker.check_uses(&file.uses);
     let forget = checker.settings.forget;
     // A broken declaration would only make misleading errors in the rules that use it.
     let rules = if checker.has_errors() { Vec::new() } else { checker.check_rules(&file.rules) };
+    checker.point_at_uses(&file.uses);
     checker.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     if checker.has_errors() {
         return Err(checker.diagnostics);
     }
     let expectations = checker.expectations.into_iter().collect();
     let paths = file.zones.iter().map(|it| &it.path).chain(file.tables.iter().map(|it| &it.path));
+    let layer = |zones: &syntax::Zones| match checker.areas.get(&zones.name.text) {
+        Some(Area::Layer(layer)) => Some((layer.clone(), zones.path.span)),
+        _ => None,
+    };
     Ok(Program {
+        tables: file
+            .tables
+            .iter()
+            .filter_map(|it| Some((checker.tables.get(&it.name.text)?.clone(), it.name.span)))
+            .collect(),
+        layers: file.zones.iter().filter_map(layer).collect(),
+        names_timezone: checker.names_timezone,
         files: paths.map(|path| path.text.clone()).collect(),
         rules,
         warnings: checker.diagnostics,

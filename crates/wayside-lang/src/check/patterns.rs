@@ -11,9 +11,9 @@ use super::ties::requires;
 use super::values::Scope;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Collation, Expr, Op};
-use crate::program::{Condition, Operator, Part, Pattern, Step};
+use crate::program::{Condition, Operator, Part, Pattern, Step, Vars};
 use crate::syntax::{self, Form, Logic, Name, Node, Shape};
-use crate::term::{Attribute, Probe, Var};
+use crate::term::{Attribute, Probe, Term, Var};
 
 const MOST_STEPS: usize = 256;
 
@@ -168,29 +168,16 @@ impl Checker<'_> {
                 format!("a rule has at most {MOST_STEPS} steps"),
             ));
         }
-        let is = |attribute, collation, text: &str| {
-            let op = Op::Compare(Comparison::Equal, collation);
-            Expr::Apply(op, vec![Expr::attribute(attribute), Expr::text(text)])
-        };
-        let (mut parts, mut source) = (Vec::new(), None);
-        match &self.rule.variables[lead].domain {
-            Domain::Agents(kinds) if !kinds.is_empty() => parts.push(Condition::Test {
-                expr: Expr::Apply(
-                    Op::Or,
-                    kinds.iter().map(|it| is(Attribute::Kind, Collation::Letters, it)).collect(),
-                ),
-                text: format!("kind is {}", kinds.join(" or ")),
-            }),
-            Domain::Named(id) => {
-                parts.push(Condition::Test {
-                    expr: is(Attribute::Id, Collation::Text, id),
-                    text: format!("id = {id:?}"),
-                });
-            }
-            Domain::Matches(rule) => source = Some(rule.clone()),
-            _ => {}
-        }
+        let mut parts = Vec::from_iter(self.membership(lead, |term| term));
         parts.extend(condition.map(|node| self.condition(node, lead)).transpose()?);
+        let tied: Vars =
+            parts.iter().flat_map(|part| Vec::from_iter(part.to_expr().vars())).collect();
+        let kinds = tied
+            .into_iter()
+            .filter(|&var| !matches!(self.rule.variables[var].domain, Domain::Named(_)));
+        parts.extend(
+            kinds.filter_map(|var| self.membership(var, |term| Term::Partner(var, term.into()))),
+        );
         let checked = if parts.len() == 1 { parts.remove(0) } else { Condition::Series(parts) };
         let expr = checked.to_expr();
         let span = condition.map_or(name.span, |node| node.span);
@@ -204,7 +191,7 @@ impl Checker<'_> {
         let step = Step {
             id: self.rule.steps.len(),
             lead,
-            source,
+            source: self.rule.source_of(lead),
             max_gap: self.settings.max_gap.min(self.settings.forget),
             condition: checked,
             ties: self.ties(&expr, span)?,
@@ -213,6 +200,27 @@ impl Checker<'_> {
         };
         self.rule.steps.push(StepInfo { lead, vars: step.vars(), is_no: false });
         Ok(step)
+    }
+
+    /// The test that an event is of a variable's kinds, or of its one agent.
+    fn membership(&self, var: Var, whose: impl Fn(Term) -> Term) -> Option<Condition> {
+        let is = |attribute, collation, text: &str| {
+            let subject = Expr::Leaf(whose(Term::Attribute(attribute)));
+            Expr::Apply(Op::Compare(Comparison::Equal, collation), vec![subject, Expr::text(text)])
+        };
+        let variable = &self.rule.variables[var];
+        let (expr, text) = match &variable.domain {
+            Domain::Agents(kinds) if !kinds.is_empty() => {
+                let tests = kinds.iter().map(|kind| is(Attribute::Kind, Collation::Letters, kind));
+                (
+                    Expr::Apply(Op::Or, tests.collect()),
+                    format!("{} is {}", variable.name.text, kinds.join(" | ")),
+                )
+            }
+            Domain::Named(id) => (is(Attribute::Id, Collation::Text, id), format!("id = {id:?}")),
+            _ => return None,
+        };
+        Some(Condition::Test { expr, text })
     }
 
     fn lead(&self, name: &Name) -> Checked<Var> {

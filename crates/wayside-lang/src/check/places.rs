@@ -12,7 +12,7 @@ use super::rules::Domain;
 use super::{Area, Checker};
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::syntax::Node;
-use crate::term::{Place, Probe, Var};
+use crate::term::{Place, Probe, Ray, Var};
 
 impl Checker<'_> {
     pub(super) fn relate(
@@ -68,13 +68,29 @@ impl Checker<'_> {
         Ok(Place::Shapes { probe, layer, var })
     }
 
+    /// `ahead` of a zone.
+    pub(super) fn ray(&mut self, object: &Node, span: Span) -> Checked<Ray> {
+        let range = self.settings.range;
+        match self.probe(Probe::Distance, object, span)? {
+            Place::Shapes { layer, var, .. } => Ok(Ray { layer, var, range }),
+            _ => Err(Diagnostic::error(
+                object.span,
+                "`ahead` needs a shape or an agent, and these are cells",
+            )),
+        }
+    }
+
     fn area(&mut self, node: &Node, span: Span) -> Checked<(Area, Option<Var>)> {
         self.need_places(span)?;
         let Some(name) = node.name() else { return Ok((self.region(node)?, None)) };
         if let Some(var) = self.rule.variable(&name.text) {
             return match &self.rule.variables[var].domain {
                 Domain::Zones(layer) => Ok((Area::Layer(layer.clone()), Some(var))),
-                _ => Err(self.partner_error(name)),
+                _ => Err(Diagnostic::error(
+                    name.span,
+                    format!("{} is an agent, and this needs a place", quote(&name.text)),
+                )
+                .help(format!("to test how near it is, write `distance({}) < 50 m`", name.text))),
             };
         }
         let area = self.areas.get(&name.text).ok_or_else(|| {

@@ -9,6 +9,8 @@ use wayside_model::time::{Duration, TimeForm};
 use wayside_model::value::{Type, same_letters};
 
 use super::declarations::declare;
+use super::functions::MEASURES;
+use super::partners::pair_of;
 use super::values::{Scope, Typed};
 use super::{Area, Checker};
 use crate::calendar::Windows;
@@ -16,7 +18,7 @@ use crate::content_hash;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::Expr;
 use crate::program::{Expectation, Grouping, Pattern, Rule, Schedule, Vars};
-use crate::syntax::{self, Name, Node, Shape};
+use crate::syntax::{self, Form, Name, Node, Shape};
 use crate::term::{Attribute, Fold, StepId, Term, Var};
 
 const MOST_VARIABLES: usize = 32;
@@ -53,6 +55,8 @@ pub struct RuleScope {
     pub emitted: Vec<ValueHeading>,
     /// Directly under `is missing`.
     pub allows_loc: bool,
+    /// Inside `given`, where a column that the input lacks is no error.
+    pub is_optional: bool,
     pub depth: usize,
     pub work: usize,
 }
@@ -80,6 +84,18 @@ impl RuleScope {
         if let Domain::Zones(layer) = &self.variables[var].domain { Some(layer) } else { None }
     }
 
+    pub fn source_of(&self, var: Var) -> Option<Arc<Rule>> {
+        if let Domain::Matches(rule) = &self.variables[var].domain {
+            Some(rule.clone())
+        } else {
+            None
+        }
+    }
+
+    pub fn reads_only_input(&self) -> bool {
+        (0..self.variables.len()).all(|var| self.source_of(var).is_none())
+    }
+
     fn apart(&self) -> Vec<(Var, Var)> {
         let pairs = (0..self.variables.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
         let share_a_source =
@@ -101,6 +117,7 @@ impl Checker<'_> {
             let error = Diagnostic::error(Span::default(), "there is no rule in this file");
             self.report(error.help("a rule looks like `rule fast each v when v(speed > 50 km/h)`"));
         }
+        self.rule_names = written.iter().map(|rule| rule.name.text.clone()).collect();
         let (file_settings, mut rules) = (self.settings.clone(), Vec::new());
         for rule in written {
             (self.settings, self.rule) = (file_settings.clone(), RuleScope::default());
@@ -112,6 +129,13 @@ impl Checker<'_> {
             let checked = checked.map(Arc::new);
             rules.extend(checked.clone());
             self.attempt(|it| declare(&mut it.rules, &rule.name, checked));
+        }
+        for rule in written.iter().filter(|rule| rule.is_hidden) {
+            let mut sources =
+                written.iter().flat_map(|it| &it.variables).flat_map(|it| &it.sources);
+            if !sources.any(|source| source.text == rule.name.text) {
+                self.report(Diagnostic::warning(rule.name.span, "no rule reads this hidden rule"));
+            }
         }
         rules
     }
@@ -132,7 +156,8 @@ impl Checker<'_> {
         let source_depth = pattern
             .steps(true)
             .iter()
-            .filter_map(|it| Some(it.source.as_ref()?.source_depth + 1))
+            .flat_map(|step| step.sources())
+            .map(|source| source.source_depth + 1)
             .max();
         if source_depth > Some(DEEPEST_SOURCE) {
             let message = format!("rules can read rules only {DEEPEST_SOURCE} levels deep");
@@ -145,8 +170,10 @@ impl Checker<'_> {
             .as_ref()
             .map(|(keys, every)| self.grouping(keys, every, &pattern, &emits));
         self.rule.emitted = emits.iter().map(|(heading, _)| heading.clone()).collect();
-        Ok(Rule {
+        let mut checked = Rule {
             name: rule.name.text.clone(),
+            pair: None,
+            is_hidden: rule.is_hidden,
             variables: self.rule.variables.iter().map(|it| it.name.text.clone()).collect(),
             apart: self.rule.apart(),
             pattern,
@@ -158,7 +185,10 @@ impl Checker<'_> {
             forget: self.settings.forget,
             max_pending: self.settings.max_pending,
             source_depth: source_depth.unwrap_or(0),
-        })
+        };
+        self.warn_of_silence(rule, &checked);
+        checked.pair = rule.per_pair.map(|span| pair_of(&checked, &self.rule, span)).transpose()?;
+        Ok(checked)
     }
 
     fn declare_variables(&mut self, rule: &syntax::Rule) -> Checked<()> {
@@ -173,7 +203,7 @@ impl Checker<'_> {
             self.rule.variables.push(Variable { name: name.clone(), domain });
         }
         let mut leads = Vec::new();
-        gather_leads(&rule.pattern, &mut leads);
+        gather_agents(&rule.pattern, &|name| !self.areas.contains_key(&name.text), &mut leads);
         let mut named: Vec<_> =
             leads.iter().filter_map(|&it| Some((self.agents.get(&it.text)?.clone(), it))).collect();
         named.sort_by_key(|((position, _), _)| *position);
@@ -205,6 +235,9 @@ impl Checker<'_> {
                             "a region needs no variable: write `v(in {})`",
                             name.text
                         )),
+                        None if self.rule_names.contains(&name.text) => {
+                            error.help("a rule can read only the rules above it")
+                        }
                         None => {
                             let known =
                                 self.areas.keys().chain(self.rules.keys()).map(String::as_str);
@@ -312,13 +345,35 @@ impl Checker<'_> {
     }
 }
 
-fn gather_leads<'a>(pattern: &'a syntax::Pattern, leads: &mut Vec<&'a Name>) {
+/// The names that stand where an agent could. `may_be_agent` judges those where a place could too.
+fn gather_agents<'a>(
+    pattern: &'a syntax::Pattern,
+    may_be_agent: &impl Fn(&Name) -> bool,
+    names: &mut Vec<&'a Name>,
+) {
+    let mut gather = |inner| gather_agents(inner, may_be_agent, names);
     match &pattern.shape {
-        Shape::Event { lead, .. } => leads.push(lead),
-        Shape::Enclosed(inner) => gather_leads(inner, leads),
-        Shape::Sequence { parts, .. } => {
-            parts.iter().for_each(|it| gather_leads(&it.pattern, leads))
+        Shape::Enclosed(inner) => gather(inner),
+        Shape::Sequence { parts, .. } => parts.iter().for_each(|it| gather(&it.pattern)),
+        Shape::Chain { parts, .. } => parts.iter().for_each(gather),
+        Shape::Event { lead, condition, .. } => {
+            names.push(lead);
+            let mut nodes = Vec::from_iter(condition);
+            while let Some(node) = nodes.pop() {
+                let children = node.children();
+                let named = children.iter().filter_map(|child| child.name());
+                match &node.form {
+                    Form::Member(..) => names.extend(named),
+                    Form::Relation { owner, .. } => {
+                        names.extend(named.filter(|it| may_be_agent(it)).chain(owner))
+                    }
+                    Form::Call { name, .. } if MEASURES.iter().any(|it| name.is(it)) => {
+                        names.extend(named.filter(|it| may_be_agent(it)));
+                    }
+                    _ => {}
+                }
+                nodes.extend(children);
+            }
         }
-        Shape::Chain { parts, .. } => parts.iter().for_each(|it| gather_leads(it, leads)),
     }
 }

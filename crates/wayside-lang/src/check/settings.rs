@@ -1,5 +1,6 @@
 //! `set`, and the constant quantities that declarations and clauses take.
 
+use wayside_geo::sector::Lanes;
 use wayside_model::suggest::quote;
 use wayside_model::time::Duration;
 use wayside_model::unit::Dimension;
@@ -34,9 +35,7 @@ pub struct Settings {
     pub forget: Duration,
     pub max_pending: usize,
     pub clock: WallClock,
-    pub lane_width: f64,
-    pub alongside: f64,
-    pub near: f64,
+    pub lanes: Lanes,
 }
 
 impl Default for Settings {
@@ -48,9 +47,7 @@ impl Default for Settings {
             forget: Duration::DAY,
             max_pending: 10_000,
             clock: WallClock::utc(),
-            lane_width: 3.5,
-            alongside: 5.0,
-            near: 50.0,
+            lanes: Lanes { width: 3.5, alongside: 5.0, near: 50.0 },
         }
     }
 }
@@ -71,10 +68,13 @@ impl Checker<'_> {
                 "range" => self.settings.range = self.length(value)?,
                 "forget" => self.settings.forget = self.positive_duration(value)?,
                 "max_pending" => self.settings.max_pending = most_pending(value)?,
-                "timezone" => self.settings.clock = wall_clock(value)?,
-                "lane_width" => self.settings.lane_width = self.length(value)?,
-                "alongside" => self.settings.alongside = self.length(value)?,
-                "near" => self.settings.near = self.length(value)?,
+                "timezone" => {
+                    self.settings.clock = wall_clock(value)?;
+                    self.names_timezone |= self.settings.clock.zone.iana_name() != Some("UTC");
+                }
+                "lane_width" => self.settings.lanes.width = self.length(value)?,
+                "alongside" => self.settings.lanes.alongside = self.length(value)?,
+                "near" => self.settings.lanes.near = self.length(value)?,
                 _ => {
                     let message = format!("there is no setting {}", quote(&name.text));
                     let error = Diagnostic::error(name.span, message);
@@ -129,7 +129,7 @@ impl Checker<'_> {
 
 fn most_pending(node: &Node) -> Checked<usize> {
     match node.form {
-        Form::Number(count @ 1.0..=1e9) if count.fract() == 0.0 => Ok(count as usize),
+        Form::Number(count @ 1.0..=1e9, _) if count.fract() == 0.0 => Ok(count as usize),
         _ => Err(Diagnostic::error(
             node.span,
             "`max_pending` is a whole number from 1 to 1000000000",

@@ -1,4 +1,4 @@
-//! Finds how each zone variable of a condition is tied to the lead.
+//! Finds how the variables of a condition, and its zones in particular, are tied to the lead.
 
 use wayside_geo::cells::PlaceRelation;
 use wayside_geo::layer::Layer;
@@ -8,8 +8,8 @@ use wayside_model::vectors::Comparison;
 use super::Checker;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Expr, Op};
-use crate::program::{Tie, Vars, Way};
-use crate::syntax::Name;
+use crate::program::{Among, Tie, Vars, Way};
+
 use crate::term::{Place, Probe, Term, Var};
 
 impl Checker<'_> {
@@ -17,34 +17,36 @@ impl Checker<'_> {
         let mut loose: Vars = condition.vars().collect();
         let mut ties: Vec<Tie> = Vec::new();
         while let Some(&first) = loose.first() {
-            let tie = |&var: &Var| {
-                let layer = self.rule.layer_of(var)?;
-                let ways = Search { var, layer, loose: &loose }.ways(condition)?;
-                Some(Tie { var, layer: layer.clone(), ways })
-            };
-            let tie = loose.iter().filter_map(tie).min_by_key(|tie| cost(&tie.ways)).ok_or_else(|| {
-                let z = &self.rule.variables[first].name.text;
-                Diagnostic::error(span, format!("nothing here says which zone `{z}` is")).help(format!(
-                    "join one of these with `and`: `in {z}`, `enters {z}`, `exits {z}`, `crosses {z}`, \
-                     `distance({z}) < 50 m`, `{z}.id = VALUE`"
-                ))
-            })?;
+            let options = loose.iter().filter_map(|&var| match self.rule.layer_of(var) {
+                Some(layer) => {
+                    let ways = Search { var, layer, loose: &loose }.ways(condition)?;
+                    Some((cost(&ways), Tie { var, among: Among::Zones(layer.clone(), ways) }))
+                }
+                None => self.partner_tie(var, condition, &loose),
+            });
+            let (_, tie) =
+                options.min_by_key(|option| option.0).ok_or_else(|| self.untied(first, span))?;
+            self.check_range(&tie, condition, span)?;
             loose.remove(&tie.var);
             ties.push(tie);
         }
         Ok(ties)
     }
 
-    pub(super) fn partner_error(&self, name: &Name) -> Diagnostic {
-        let b = &name.text;
-        Diagnostic::error(
-            name.span,
-            format!("`{b}` is an agent, and a condition reads only its own lead"),
-        )
-        .help(format!(
-            "tests between two agents, such as `distance({b}) < 50 m`, are not supported yet"
+    fn untied(&self, var: Var, span: Span) -> Diagnostic {
+        let x = &self.rule.variables[var].name.text;
+        let (what, ways) = match self.rule.layer_of(var) {
+            Some(_) => ("zone", format!("`in {x}`, `enters {x}`, `exits {x}`, `crosses {x}`")),
+            None => (
+                "agent",
+                format!(
+                    "a test of `ahead({x})`, `aside({x})`, `closing({x})`, `ttc({x})` or `sector({x})`, `north {x}`"
+                ),
+            ),
+        };
+        Diagnostic::error(span, format!("nothing here says which {what} `{x}` is")).help(format!(
+            "join one of these with `and`: `distance({x}) < 50 m`, {ways}, `{x}.id = VALUE`"
         ))
-        .help(format!("give `{b}` a step of its own, and compare the two in `where`"))
     }
 }
 
@@ -106,7 +108,7 @@ impl Search<'_> {
             _ if term.var() != Some(self.var) => return None,
             (Term::Subject(_), Comparison::Equal) => Way::Id,
             (
-                Term::Place(Place::Shapes { probe: Probe::Distance, .. }),
+                Term::Place(Place::Shapes { probe: Probe::Distance, .. }) | Term::Ray(_),
                 Comparison::Less | Comparison::AtMost,
             ) => {
                 if let Some(metres) = self.largest(bound) {

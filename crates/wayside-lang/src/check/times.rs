@@ -29,7 +29,7 @@ impl Checker<'_> {
     fn period(&mut self, node: &Node) -> Checked<(Origin, Stamp)> {
         let (first, last) = match &node.form {
             Form::Tuple(ends) if ends.len() == 2 => (&ends[0], &ends[1]),
-            Form::Clock(_) | Form::Date(_) | Form::Number(_) => (node, node),
+            Form::Clock(_) | Form::Date(_) | Form::Number(..) => (node, node),
             _ => {
                 return Err(Diagnostic::error(
                     node.span,

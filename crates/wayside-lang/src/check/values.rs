@@ -5,22 +5,13 @@ use wayside_model::unit::Dimension;
 use wayside_model::value::{Type, Value};
 
 use super::Checker;
-use super::aggregates::AGGREGATES;
+
 use super::declarations::find_column;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Expr, Op};
 use crate::syntax::{Arithmetic, Form, Logic, Name, Node, Relation};
-use crate::term::{Attribute, Probe, Term, Var};
+use crate::term::{Gauge, Term, Var};
 
-/// Each function, and how it is called.
-const FUNCTIONS: [(&str, &str); 6] = [
-    ("abs", "abs(x)"),
-    ("angle", "angle(a, b)"),
-    ("prev", "prev(x)"),
-    ("distance", "distance(place)"),
-    ("bearing", "bearing(place)"),
-    ("moved", "moved()"),
-];
 const DEEPEST: usize = 128;
 /// `times` and `in (...)` repeat what they hold, so a short text can stand for a huge one.
 const MOST_WORK: usize = 1_000_000;
@@ -57,6 +48,10 @@ impl Typed {
         Typed { expr: Expr::apply(op, arguments.into()), ty }
     }
 
+    pub fn missing(ty: Type) -> Typed {
+        Typed { expr: Expr::Const(Value::Missing), ty }
+    }
+
     /// Zero needs no unit.
     pub fn is_zero(&self) -> bool {
         matches!(
@@ -83,6 +78,7 @@ pub fn describe(ty: Type) -> String {
         Type::Raw => "a column with no unit".into(),
         Type::Direction => "a direction".into(),
         Type::Weekday => "a weekday".into(),
+        Type::Sector => "a sector".into(),
     }
 }
 
@@ -96,13 +92,13 @@ impl Checker<'_> {
         self.rule.depth += 1;
         let typed = self.value_by_form(node, scope);
         self.rule.depth -= 1;
-        typed
+        typed.inspect(|typed| self.note_parsing(&typed.expr, node.span))
     }
 
     fn value_by_form(&mut self, node: &Node, scope: Scope) -> Checked<Typed> {
         let truth = |op, arguments: Vec<_>| Typed::of(op, arguments, Type::Truth);
         Ok(match &node.form {
-            Form::Number(number) => {
+            Form::Number(number, _) => {
                 Typed { expr: Expr::number(*number), ty: Type::Number(Dimension::PLAIN) }
             }
             Form::Text(text) => Typed { expr: Expr::text(text), ty: Type::Text },
@@ -154,6 +150,10 @@ impl Checker<'_> {
                     Relation::Time(it) => {
                         return Ok(Typed { expr: self.time_test(it, object)?, ty: Type::Truth });
                     }
+                    Relation::Place(relation) if let Some(var) = self.partner(object, scope)? => {
+                        let gauge = Gauge::Cells(relation, self.grid_for_cells(node.span)?);
+                        return Ok(Typed::leaf(Term::Gauge(var, gauge), Type::Truth));
+                    }
                     Relation::Place(relation) => self.relate(relation, object, node.span)?,
                     Relation::Motion(probe) => self.probe(probe, object, node.span)?,
                 };
@@ -174,7 +174,11 @@ impl Checker<'_> {
         let value = self.value(node, scope)?;
         match value.ty {
             Type::Truth => Ok(value.expr),
-            Type::Raw => Ok(Expr::apply(Op::ParseTruth, vec![value.expr])),
+            Type::Raw => {
+                let truth = Expr::apply(Op::ParseTruth, vec![value.expr]);
+                self.note_parsing(&truth, node.span);
+                Ok(truth)
+            }
             _ => Err(self.wrong_type(node, &value, Type::Truth).help("compare it with something")),
         }
     }
@@ -187,7 +191,12 @@ impl Checker<'_> {
         }
     }
 
-    fn number_in(&mut self, node: &Node, wanted: Dimension, scope: Scope) -> Checked<Expr<Term>> {
+    pub(super) fn number_in(
+        &mut self,
+        node: &Node,
+        wanted: Dimension,
+        scope: Scope,
+    ) -> Checked<Expr<Term>> {
         let value = self.value(node, scope)?.parsed();
         if value.ty == Type::Number(wanted) || value.is_zero() {
             return Ok(value.expr);
@@ -201,7 +210,18 @@ impl Checker<'_> {
     }
 
     pub(super) fn wrong_type(&self, node: &Node, found: &Typed, wanted: Type) -> Diagnostic {
-        offer_unit(self.expected(node.span, &describe(wanted), found.ty), node, found.ty, wanted)
+        let error = offer_unit(
+            self.expected(node.span, &describe(wanted), found.ty),
+            node,
+            found.ty,
+            wanted,
+        );
+        match wanted {
+            Type::Number(it) if error.advice.is_empty() && it.units().next().is_some() => {
+                error.help(format!("{it} is in one of {}", it.unit_names()))
+            }
+            _ => error,
+        }
     }
 
     fn arithmetic(
@@ -243,63 +263,6 @@ impl Checker<'_> {
         })
     }
 
-    fn call(
-        &mut self,
-        node: &Node,
-        name: &Name,
-        arguments: &[Node],
-        scope: Scope,
-    ) -> Checked<Typed> {
-        if let Some(&(_, fold)) = AGGREGATES.iter().find(|it| name.is(it.0)) {
-            return self.aggregate(node, fold, scope);
-        }
-        let Some(&(function, usage)) = FUNCTIONS.iter().find(|it| name.is(it.0)) else {
-            let known = FUNCTIONS.iter().map(|it| it.0).chain(AGGREGATES.map(|it| it.0));
-            let error =
-                Diagnostic::error(name.span, format!("there is no function {}", quote(&name.text)));
-            return Err(match self.rule.variable(&name.text) {
-                Some(_) => error.help("an event goes after `when`, and not inside a condition"),
-                None => error.suggest(&name.text, known, "the functions are"),
-            });
-        };
-        let misuse =
-            || Diagnostic::error(node.span, format!("`{function}` is called as `{usage}`"));
-        if matches!(node.form, Form::Call { is_distinct: true, .. }) {
-            return Err(misuse());
-        }
-        if !matches!(function, "abs" | "angle")
-            && let Some(elsewhere) = self.on_another_event(node, None, scope)?
-        {
-            return Ok(elsewhere);
-        }
-        let (length, angle) = (Type::Number(Dimension::LENGTH), Type::Number(Dimension::ANGLE));
-        Ok(match (function, arguments) {
-            ("abs", [inner]) => {
-                let (expr, dimension) = self.number(inner, scope)?;
-                Typed::of(Op::Abs, [expr], Type::Number(dimension))
-            }
-            ("angle", [a, b]) => {
-                let (a, b) = (
-                    self.number_in(a, Dimension::ANGLE, scope)?,
-                    self.number_in(b, Dimension::ANGLE, scope)?,
-                );
-                Typed::of(Op::Angle, [a, b], angle)
-            }
-            ("prev", [inner]) => previous(self.value(inner, scope)?, inner.span)?,
-            ("distance", [place]) => {
-                Typed::leaf(Term::Place(self.probe(Probe::Distance, place, node.span)?), length)
-            }
-            ("bearing", [place]) => {
-                Typed::leaf(Term::Place(self.probe(Probe::Bearing, place, node.span)?), angle)
-            }
-            ("moved", []) => {
-                self.need_points(node.span)?;
-                Typed::leaf(Term::Attribute(Attribute::Moved), length)
-            }
-            _ => return Err(misuse()),
-        })
-    }
-
     fn look_up(
         &mut self,
         name: &Name,
@@ -322,7 +285,7 @@ impl Checker<'_> {
         let mut parts = Vec::new();
         for node in key {
             let part = self.value(node, scope)?.expr;
-            parts.push(self.spelling(node).unwrap_or(part));
+            parts.push(Self::spelling(node).unwrap_or(part));
         }
         Ok(Typed::of(Op::LookUp(table, column), parts, Type::Raw))
     }
@@ -339,35 +302,4 @@ pub fn offer_unit(error: Diagnostic, node: &Node, found: Type, wanted: Type) -> 
         Form::Arithmetic(..) => error.help(advice),
         _ => error.fix(node.span.just_after(), format!(" {}", usual.name), advice),
     }
-}
-
-/// Moves `prev` down to the leaves, which is where the engine remembers values.
-fn previous(value: Typed, span: Span) -> Checked<Typed> {
-    let mut is_remembered = true;
-    let expr = value.expr.map_leaves(&mut |term| {
-        match term {
-            Term::Attribute(_) => {}
-            Term::Place(place) if place.var().is_some() => {
-                is_remembered &=
-                    matches!(place.probe(), Some(Probe::In | Probe::Distance | Probe::Bearing));
-            }
-            Term::Place(_) | Term::Previous(_) => is_remembered &= term.var().is_none(),
-            _ => return Expr::Leaf(term.clone()),
-        }
-        Expr::Leaf(Term::Previous(term.clone().into()))
-    });
-    if !is_remembered {
-        return Err(Diagnostic::error(
-            span,
-            "of a zone variable, `prev` takes only `in`, `distance` and `bearing`",
-        )
-        .help("write a sequence to look further back"));
-    }
-    Ok(match expr {
-        Expr::Leaf(Term::Previous(_)) => Typed { expr, ..value },
-        _ => {
-            let linked = Expr::Leaf(Term::Previous(Term::Attribute(Attribute::End).into()));
-            Typed::of(Op::Given, [linked, expr], value.ty)
-        }
-    })
 }

@@ -81,7 +81,7 @@ impl Builder<'_> {
         if index == next {
             let moves = |from: &Transition| match action {
                 Action::Arrive => true,
-                Action::Bind(_) => false,
+                Action::Bind(_) => matches!(from.action, Action::Watch(_)),
                 _ => from.home != home,
             };
             let rounds =
@@ -144,19 +144,24 @@ impl Builder<'_> {
             last = self.after(vec![last], Action::Values { values, having }, label);
         }
         if let Some(cooldown) = rule.cooldown {
-            let (home, timing) = (self.home_for(&key, &[last]), self.at(last).timing);
+            let home = rule.pair.map_or(self.home_for(&key, &[last]), |(a, b)| Home::Lesser(a, b));
+            let label = format!(
+                "cooldown {cooldown}{}",
+                if rule.pair.is_some() { " per pair" } else { "" }
+            );
             last = self.add(
                 vec![last],
-                Action::Cooldown(cooldown),
+                Action::Cooldown(cooldown, rule.pair),
                 home,
-                timing,
-                format!("cooldown {cooldown}"),
+                self.at(last).timing,
+                label,
             );
         }
         let end = End {
             name: rule.name.clone(),
             variables: rule.variables.len(),
             values: rule.emits.len(),
+            is_hidden: rule.is_hidden,
             position,
         };
         self.after(vec![last], Action::End(end), format!("rule {}", rule.name))
@@ -239,11 +244,8 @@ impl Builder<'_> {
         )
     }
 
-    fn input_place(&mut self, step: &Step) -> usize {
-        let source = step
-            .source
-            .as_ref()
-            .and_then(|rule| Some((rule, *self.net.ends.get(&Arc::as_ptr(rule))?)));
+    fn input_place(&mut self, source: Option<&Arc<Rule>>) -> usize {
+        let source = source.and_then(|rule| Some((rule, *self.net.ends.get(&Arc::as_ptr(rule))?)));
         let Some((rule, end)) = source else { return EVENTS };
         let timing = self.at(end).timing;
         let relay = self.add(
@@ -265,7 +267,7 @@ impl Builder<'_> {
     fn step(&mut self, step: &Step, apart: &[(Var, Var)]) -> usize {
         let history =
             History { max_gap: step.max_gap, forget: self.rule.forget, activated: self.activated };
-        let place = self.input_place(step);
+        let place = self.input_place(step.source.as_ref());
         let mut tied = Vec::new();
         let guard = self.guard(&step.condition, place, history, &mut tied);
         let vars = step.vars();
@@ -281,6 +283,7 @@ impl Builder<'_> {
         let binder = Binder {
             lead: step.lead,
             variables: self.rule.variables.len(),
+            has_guard: guard.is_some(),
             ties: step.ties.clone(),
             apart: apart
                 .iter()
@@ -291,7 +294,16 @@ impl Builder<'_> {
             captures,
             history: has_memory.then_some(history),
         };
-        let (inputs, timing) = ([place].into_iter().chain(guard).collect(), self.at(place).timing);
+        let (mut inputs, timing) =
+            (Vec::from_iter([place].into_iter().chain(guard)), self.at(place).timing);
+        for (_, partners) in step.partners() {
+            let place = self.input_place(partners.source.as_ref());
+            inputs.push(self.after(
+                vec![place],
+                Action::Watch(history),
+                "each agent as last seen".into(),
+            ));
+        }
         self.add(inputs, Action::Bind(binder), Home::Key(step.lead), timing, label)
     }
 

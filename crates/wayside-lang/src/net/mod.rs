@@ -51,6 +51,8 @@ pub enum Class {
 pub enum Home {
     /// The owner of the id at this position of the binding.
     Key(usize),
+    /// The owner of the lesser of two ids, whichever way round they are bound.
+    Lesser(usize, usize),
     One,
 }
 
@@ -83,7 +85,7 @@ pub enum Action {
     Series,
     Parallel,
     Choice,
-    /// Its inputs are an input place and perhaps a guard.
+    /// Its inputs are an input place, perhaps a guard, and a watch for each of its partners.
     Bind(Binder),
     Run(Run),
     Sequence(Sequence),
@@ -100,10 +102,13 @@ pub enum Action {
         values: Vec<Expr<Held>>,
         having: Option<Expr<Held>>,
     },
-    Cooldown(Duration),
+    /// With the two variables that may swap their agents, if any.
+    Cooldown(Duration, Option<(Var, Var)>),
     End(End),
     /// Turns the matches of its input, an end, into events.
     Relay,
+    /// Keeps each agent's latest event, and shows it to every shard as a partner.
+    Watch(History),
 }
 
 /// What can be read from a token.
@@ -115,14 +120,15 @@ pub enum Held {
     Duration,
 }
 
-/// Makes a token of each event that passes, for each choice of zones.
+/// Makes a token of each event that passes, for each choice of zones and partners.
 #[derive(Debug, Serialize)]
 pub struct Binder {
     pub lead: Var,
     pub variables: usize,
+    pub has_guard: bool,
     pub ties: Vec<Tie>,
     pub apart: Vec<(Var, Var)>,
-    /// The part of the condition that needs the zones.
+    /// The part of the condition that needs them.
     pub condition: Option<Expr<Term>>,
     pub captures: Vec<Capture>,
     pub history: Option<History>,
@@ -230,6 +236,7 @@ pub struct End {
     pub name: String,
     pub variables: usize,
     pub values: usize,
+    pub is_hidden: bool,
     #[serde(skip)]
     pub position: u32,
 }
@@ -253,6 +260,7 @@ impl Transition {
         Some(match self.action {
             Action::Arrive => return None,
             Action::Test(..) => Class::Start,
+            Action::Watch(_) => Class::Start,
             Action::Bind(_) if self.inputs.len() == 1 => Class::Start,
             Action::Parallel | Action::Pair(_) => Class::Parallel,
             Action::End(_) => Class::End,
@@ -270,7 +278,7 @@ impl Action {
                 | Action::Sequence(_)
                 | Action::Pair(_)
                 | Action::Group(_)
-                | Action::Cooldown(_)
+                | Action::Cooldown(..)
         )
     }
 }

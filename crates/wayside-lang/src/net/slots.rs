@@ -55,7 +55,7 @@ impl Slots {
             Term::Duration => Held::Duration,
             Term::Emitted(index) => Held::Slot(*index, Fold::Latest),
             // The checker lets a match read its events only through `Over`.
-            Term::Attribute(_) | Term::Place(_) | Term::Previous(_) => {
+            _ => {
                 return Expr::Const(Default::default());
             }
         })

@@ -4,6 +4,7 @@ use wayside_model::suggest::quote;
 
 use super::Name;
 use super::lexer::{Kind, Token, is_reserved, unescape};
+use super::reuse::Lets;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 
 /// Everything after the parser recurses over what it builds, so this protects the stack.
@@ -13,6 +14,7 @@ pub struct Cursor<'a> {
     tokens: Vec<Token<'a>>,
     position: usize,
     depth: usize,
+    pub lets: Lets,
 }
 
 impl Token<'_> {
@@ -32,7 +34,7 @@ impl Token<'_> {
 
 impl<'a> Cursor<'a> {
     pub fn new(tokens: Vec<Token<'a>>) -> Cursor<'a> {
-        Cursor { tokens, position: 0, depth: 0 }
+        Cursor { tokens, position: 0, depth: 0, lets: Lets::default() }
     }
 
     pub fn ahead(&self, count: usize) -> Token<'a> {

@@ -7,23 +7,35 @@ use super::lexer::{Kind, tokenize};
 use super::{Emit, File, Grid, Name, Rule, Setting, Table, Variable, Zones, steim};
 use crate::diagnostic::{Checked, Diagnostic};
 
-const DECLARATIONS: [&str; 7] = ["rule", "set", "grid", "region", "zones", "table", "agent"];
+const DECLARATIONS: [&str; 10] =
+    ["rule", "hidden", "use", "let", "set", "grid", "region", "zones", "table", "agent"];
 const CLAUSES: [&str; 7] = ["each", "when", "where", "group", "emit", "having", "cooldown"];
 
 pub fn parse(source: &str) -> Checked<File> {
-    let mut cursor = Cursor::new(tokenize(source, &|offset| offset)?);
-    let mut file = File::default();
-    while cursor.peek().kind != Kind::End {
-        cursor.declaration(&mut file)?;
-    }
-    Ok(file)
+    Cursor::new(tokenize(source, &|offset| offset)?).file(source.len())
 }
 
 impl Cursor<'_> {
-    fn declaration(&mut self, file: &mut File) -> Checked<()> {
+    /// `length` is that of the text.
+    pub fn file(&mut self, length: usize) -> Checked<File> {
+        let mut file = File::default();
+        while self.peek().kind != Kind::End {
+            self.declaration(&mut file, length)?;
+        }
+        Ok(file)
+    }
+
+    fn declaration(&mut self, file: &mut File, length: usize) -> Checked<()> {
         let start = self.peek().span;
         if self.eat("rule") {
             file.rules.push(self.rule()?);
+        } else if self.eat("hidden") {
+            self.expect("rule")?;
+            file.rules.push(Rule { is_hidden: true, ..self.rule()? });
+        } else if self.eat("let") {
+            self.definition()?;
+        } else if self.eat("use") {
+            self.library_rule(file, length)?;
         } else if self.eat("set") {
             file.settings.push(self.setting()?);
         } else if self.eat("grid") {
@@ -63,7 +75,7 @@ impl Cursor<'_> {
             Some(_) => error.help(
                 "a rule's parts go in this order: each, when, where, group by, emit, having, cooldown",
             ),
-            None => error.help("declarations begin with set, grid, region, zones, table or agent"),
+            None => error.help("declarations begin with use, let, set, grid, region, zones, table or agent"),
         }
     }
 
@@ -97,6 +109,13 @@ impl Cursor<'_> {
 
     fn rule(&mut self) -> Checked<Rule> {
         let name = self.name("the rule's name")?;
+        if self.peek().is("-") {
+            return Err(Diagnostic::error(self.peek().span, "a name has no hyphens").fix(
+                self.peek().span,
+                "_",
+                "write `_`",
+            ));
+        }
         let mut settings = Vec::new();
         while self.eat("set") {
             settings.push(self.setting()?);
@@ -115,9 +134,10 @@ impl Cursor<'_> {
             pattern: self.nested(Self::pattern)?,
             filter: self.after("where", Self::expression)?,
             grouping: self.after("group", |cursor| {
-                cursor.expect("by")?;
+                let usage = |error: Diagnostic| error.help("it is written `group by v every 1 h`");
+                cursor.expect("by").map_err(usage)?;
                 let keys = cursor.separated(",", Self::expression)?;
-                cursor.expect("every")?;
+                cursor.expect("every").map_err(usage)?;
                 Ok((keys, cursor.operand()?))
             })?,
             emits: self
@@ -125,6 +145,9 @@ impl Cursor<'_> {
                 .unwrap_or_default(),
             having: self.after("having", Self::expression)?,
             cooldown: self.after("cooldown", Self::operand)?,
+            per_pair: self
+                .after("per", |cursor| cursor.expect("pair").map(|()| cursor.behind()))?,
+            is_hidden: false,
             is_statement: false,
         })
     }

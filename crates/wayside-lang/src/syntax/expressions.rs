@@ -102,12 +102,15 @@ impl Cursor<'_> {
             let Some((relation, length)) = self.place_word() else { return Ok(left) };
             self.relation(start, owner, relation, length)?
         } else if self.eat("in") {
-            if !self.eat("(") {
+            if !self.peek().is("(") && !self.is_let(self.peek().text) {
                 return Err(self
                     .unexpected("a list such as `(1, 2)`")
                     .help("to test a place, write `in PLACE` or `v.loc in PLACE`"));
             }
-            let choices = self.list(")")?;
+            let choices = match self.primary()? {
+                Node { form: Form::Tuple(choices), .. } => choices,
+                one => vec![one],
+            };
             self.node(start, Form::Among(left.into(), choices))
         } else {
             left
@@ -201,10 +204,8 @@ impl Cursor<'_> {
             Kind::String => Form::Text(self.string("text")?.text),
             Kind::Number => {
                 let number = self.take().text.parse().ok().filter(|it: &f64| it.is_finite());
-                Form::Number(
-                    number
-                        .ok_or_else(|| Diagnostic::error(token.span, "this number is too large"))?,
-                )
+                let too_large = || Diagnostic::error(token.span, "this number is too large");
+                Form::Number(number.ok_or_else(too_large)?, token.text.into())
             }
             Kind::Clock => Form::Clock(parse_clock(self.take().text).ok_or_else(|| {
                 Diagnostic::error(token.span, "this is not a time of day")
@@ -229,7 +230,7 @@ impl Cursor<'_> {
             return Ok(Form::Row(name, self.list("]")?));
         }
         if !self.eat("(") {
-            return Ok(Form::Name(name));
+            return self.expand(name);
         }
         let is_distinct = self.ahead(1).is_name() && self.eat("distinct");
         let arguments = if self.eat(")") { Vec::new() } else { self.list(")")? };

@@ -5,6 +5,7 @@ mod declarations;
 mod expressions;
 mod lexer;
 mod patterns;
+mod reuse;
 mod steim;
 
 pub use declarations::parse;
@@ -39,7 +40,8 @@ pub struct Node {
 
 #[derive(Clone, Debug)]
 pub enum Form {
-    Number(f64),
+    /// With its spelling.
+    Number(f64, String),
     Text(String),
     Truth(bool),
     Clock(Duration),
@@ -198,6 +200,9 @@ pub struct Rule {
     pub emits: Vec<Emit>,
     pub having: Option<Node>,
     pub cooldown: Option<Node>,
+    /// Where it says `per pair`.
+    pub per_pair: Option<Span>,
+    pub is_hidden: bool,
     pub is_statement: bool,
 }
 
@@ -233,4 +238,16 @@ pub struct File {
     /// Each name, and its id.
     pub agents: Vec<(Name, String)>,
     pub rules: Vec<Rule>,
+    pub uses: Vec<Use>,
+    /// The text of the library's rules that it uses. Their spans go on from the file's own end.
+    pub appendix: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Use {
+    pub name: Name,
+    /// Where its text is.
+    pub text: Span,
+    /// The layers that the file must declare for it.
+    pub layers: Vec<String>,
 }

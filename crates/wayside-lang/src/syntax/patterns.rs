@@ -118,7 +118,13 @@ impl Cursor<'_> {
         let condition = (!self.peek().is(")")).then(|| self.expression()).transpose()?;
         if self.peek().is(",") {
             let span = self.peek().span;
-            return Err(self.unexpected("`)`").fix(span, " and", "join conditions with `and`"));
+            let error = self.unexpected("`)`");
+            return Err(
+                match self.peek().touches(self.ahead(1)) && self.ahead(1).kind == Kind::Number {
+                    true => error.fix(span, ".", "a number has a decimal point"),
+                    false => error.fix(span, " and ", "join conditions with `and`"),
+                },
+            );
         }
         self.expect(")")?;
         let lasting = self.after("for", Self::operand)?;

@@ -39,6 +39,8 @@ pub fn parse(name: Name, settings: Vec<Setting>, string: Token<'_>) -> Checked<R
         emits: Vec::new(),
         having: None,
         cooldown: None,
+        per_pair: None,
+        is_hidden: false,
         is_statement: true,
     })
 }
@@ -89,7 +91,7 @@ impl Cursor<'_> {
         let attribute = match BUILT_IN.iter().find(|it| name.is(it.0)) {
             Some((_, ours, unit)) => {
                 name.text = (*ours).into();
-                if let (Some(unit), Form::Number(_)) = (Unit::named(unit), &value.form) {
+                if let (Some(unit), Form::Number(..)) = (Unit::named(unit), &value.form) {
                     value = Node { span: value.span, form: Form::WithUnit(value.into(), unit) };
                 }
                 Form::Name(name)
@@ -122,7 +124,7 @@ impl Cursor<'_> {
             }
         }
         let form = match text.parse::<f64>() {
-            Ok(number) if number.is_finite() => Form::Number(number),
+            Ok(number) if number.is_finite() => Form::Number(number, text),
             _ if text == "-" => {
                 return Err(Diagnostic::error(first.span, "expected a number right after `-`"));
             }

@@ -1,0 +1,305 @@
+//! Lays out the transitions that read one input place as trackers, guards and an index.
+
+mod partners;
+mod readings;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use wayside_geo::layer::Layer;
+use wayside_geo::space::Space;
+use wayside_lang::expr::{Expr, Op};
+use wayside_lang::net::{self, Action, Binder, History, Net};
+use wayside_lang::program;
+use wayside_lang::term::{Place, Probe, Var};
+use wayside_model::schema::Layout;
+use wayside_model::time::{Duration, Time};
+
+use super::bind::{Among, Capture, Site, Tie, Way};
+use super::guard::{Guard, Kernel, Threshold};
+use super::index;
+use super::place::PlaceReading;
+use super::reading::Reading;
+use super::stage::StagePlan;
+use super::trackers::{Job, Tracker};
+use super::watch::WatchPlan;
+
+/// For a transition that the net says reads no history.
+const NO_HISTORY: History =
+    History { max_gap: Duration::ZERO, forget: Duration::ZERO, activated: Time::MIN };
+
+pub struct StreamPlan {
+    /// Its input place.
+    pub place: usize,
+    pub round: usize,
+    pub layout: Arc<Layout>,
+    pub(super) space: Space,
+    pub(super) trackers: Vec<Tracker>,
+    pub(super) guards: Vec<Guard>,
+    /// The first is of the stream's own round, and the others are in order.
+    pub(super) stages: Vec<StagePlan>,
+    pub(super) watches: Vec<WatchPlan>,
+    /// The longest that any of its rules remembers an agent.
+    pub(super) forget: Duration,
+    /// Each `max_gap` that can keep a rule from matching.
+    pub(super) linking_gaps: Vec<Duration>,
+    /// Some rule takes a time to collision or a sector.
+    pub(super) needs_frequent_events: bool,
+}
+
+struct Planner<'a> {
+    net: &'a Net,
+    streams: Vec<StreamPlan>,
+    /// The stream whose events terms are read from.
+    current: usize,
+    tracker_by_id: HashMap<u128, usize>,
+    guard_by_transition: HashMap<usize, usize>,
+    /// By stream, stage and scene, and a hash of what makes the view.
+    view_by_id: HashMap<(usize, usize, usize, u128), usize>,
+}
+
+/// Where a step finds what one of its variables took.
+enum Tied {
+    Zone(Var, Arc<Layer>),
+    Partner { var: Var, stage: usize, scene: usize },
+}
+
+impl Tied {
+    fn var(&self) -> Var {
+        let (Tied::Zone(var, _) | Tied::Partner { var, .. }) = self;
+        *var
+    }
+}
+
+/// One for each input place, in order.
+pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) -> Vec<StreamPlan> {
+    let places = (0..net.transitions.len())
+        .filter(|&it| matches!(net.transitions[it].action, Action::Arrive));
+    let streams = places.map(|place| StreamPlan::empty(net, place, readers, input)).collect();
+    let (tracker_by_id, guard_by_transition, view_by_id) = Default::default();
+    let mut planner =
+        Planner { net, streams, current: 0, tracker_by_id, guard_by_transition, view_by_id };
+    for (index, transition) in net.transitions.iter().enumerate() {
+        if let Action::Bind(binder) = &transition.action {
+            planner.current = planner.stream_at(transition.inputs[0]);
+            planner.site(index, binder, &readers[index]);
+        }
+    }
+    for StreamPlan { stages, guards, space, .. } in &mut planner.streams {
+        stages
+            .iter_mut()
+            .for_each(|it| (it.anchors, it.unanchored) = index::build(guards, &it.sites, *space));
+    }
+    planner.streams
+}
+
+impl StreamPlan {
+    fn empty(
+        net: &Net,
+        place: usize,
+        readers: &[Vec<(usize, usize)>],
+        input: &Layout,
+    ) -> StreamPlan {
+        let relay = net.transitions[place].inputs.first().map(|&relay| &net.transitions[relay]);
+        let layout = match relay.map(|relay| &net.transitions[relay.inputs[0]].action) {
+            Some(Action::End(end)) => {
+                let fields =
+                    (0..end.variables + end.values).map(|index| index.to_string()).collect();
+                Layout {
+                    intervals: true,
+                    place: input.place,
+                    kinds: false,
+                    measures: [false; 5],
+                    fields,
+                }
+            }
+            _ => input.clone(),
+        };
+        let mut rounds: Vec<usize> = readers[place]
+            .iter()
+            .map(|it| it.0)
+            .chain([place])
+            .map(|it| net.transitions[it].round)
+            .collect();
+        rounds.sort_unstable();
+        rounds.dedup();
+        StreamPlan {
+            place,
+            round: rounds[0],
+            space: Space::of(layout.place),
+            layout: Arc::new(layout),
+            trackers: Vec::new(),
+            guards: Vec::new(),
+            stages: rounds
+                .into_iter()
+                .map(|round| StagePlan { round, ..StagePlan::default() })
+                .collect(),
+            watches: Vec::new(),
+            forget: Duration::ZERO,
+            linking_gaps: Vec::new(),
+            needs_frequent_events: false,
+        }
+    }
+
+    /// The transitions of its watches.
+    pub fn watched(&self) -> impl Iterator<Item = usize> {
+        self.watches.iter().map(|watch| watch.transition)
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.place == 0
+    }
+}
+
+impl Planner<'_> {
+    fn stream(&mut self) -> &mut StreamPlan {
+        &mut self.streams[self.current]
+    }
+
+    fn stream_at(&self, place: usize) -> usize {
+        self.streams.partition_point(|stream| stream.place < place)
+    }
+
+    fn site(&mut self, index: usize, binder: &Binder, readers: &[(usize, usize)]) {
+        let (transition, history) =
+            (&self.net.transitions[index], binder.history.unwrap_or(NO_HISTORY));
+        let stage = self.stream().stages.partition_point(|stage| stage.round < transition.round);
+        let mut runs = Vec::new();
+        for &(reader, _) in readers {
+            if let Action::Run(run) = &self.net.transitions[reader].action {
+                self.note_linking(run.max_gap);
+                runs.push(reader);
+            }
+        }
+        let mut watches = transition.inputs[1 + usize::from(binder.has_guard)..].iter().copied();
+        let mut terms = binder.condition.as_ref().map_or(Vec::new(), Expr::conjuncts);
+        let (mut tied, mut ties) = (Vec::new(), Vec::new());
+        for &program::Tie { var, ref among } in &binder.ties {
+            let among = match among {
+                program::Among::Zones(layer, ways) => {
+                    tied.push(Tied::Zone(var, layer.clone()));
+                    Among::Zones(
+                        layer.clone(),
+                        ways.iter().map(|way| self.way(way, layer, history, &tied)).collect(),
+                    )
+                }
+                program::Among::Partners(partners) => {
+                    let scene = self.scene(stage, watches.next().unwrap_or_default(), history);
+                    tied.push(Tied::Partner { var, stage, scene });
+                    Among::Partners(self.partners(var, partners, (stage, scene), &tied, &mut terms))
+                }
+            };
+            ties.push(Tie { var, among });
+        }
+        let condition =
+            (!terms.is_empty()).then(|| Expr::Apply(Op::And, terms.into_iter().cloned().collect()));
+        let capture = |it: &net::Capture| Capture {
+            slot: it.slot,
+            fold: it.fold,
+            may_repeat: it.may_repeat,
+            value: self.expr(&it.value, history, &tied),
+        };
+        let site = Site {
+            captures: binder.captures.iter().map(capture).collect(),
+            transition: index,
+            guard: binder.has_guard.then(|| self.guard(transition.inputs[1])),
+            lead: binder.lead,
+            variables: binder.variables,
+            ties,
+            // No scene shows a lead to itself.
+            apart: binder
+                .apart
+                .iter()
+                .copied()
+                .filter(|&(a, b)| a != binder.lead && b != binder.lead)
+                .collect(),
+            condition: condition.map(|it| self.expr(&it, history, &tied)),
+            is_read: runs.len() < readers.len(),
+            runs,
+        };
+        let stage = &mut self.stream().stages[stage];
+        stage.runs.extend(&site.runs);
+        stage.sites.push(site);
+    }
+
+    fn way(
+        &mut self,
+        way: &program::Way,
+        layer: &Arc<Layer>,
+        history: History,
+        tied: &[Tied],
+    ) -> Way {
+        match way {
+            program::Way::Probe(Probe::Crosses) => Way::Crossing(self.trail(history)),
+            program::Way::Probe(probe) => Way::Visit(self.presence(history, layer), *probe),
+            program::Way::Cell(grid) => Way::Cell(*grid),
+            program::Way::Near(reach) => Way::Near(self.expr(reach, history, tied)),
+            program::Way::Id(id) => Way::Id(self.expr(id, history, tied)),
+            program::Way::Every => Way::Every,
+        }
+    }
+
+    fn guard(&mut self, index: usize) -> usize {
+        if let Some(&known) = self.guard_by_transition.get(&index) {
+            return known;
+        }
+        let transition = &self.net.transitions[index];
+        let guard = if let Action::Test(expr, history) = &transition.action {
+            let expr = self.expr(expr, history.unwrap_or(NO_HISTORY), &[]);
+            let expr = self.with_parsed_columns(expr);
+            let kernel = kernel(&expr);
+            Guard::Test(expr, kernel)
+        } else {
+            let mut parts: Vec<usize> =
+                transition.inputs.iter().map(|&input| self.guard(input)).collect();
+            parts.sort_by_key(|&part| self.streams[self.current].guards[part].cost());
+            if matches!(transition.action, Action::Choice) {
+                Guard::Any(parts)
+            } else {
+                Guard::All(parts)
+            }
+        };
+        self.stream().guards.push(guard);
+        *self
+            .guard_by_transition
+            .entry(index)
+            .or_insert(self.streams[self.current].guards.len() - 1)
+    }
+
+    /// A field that guards compare as a number is parsed once, into a column.
+    fn with_parsed_columns(&mut self, expr: Expr<Reading>) -> Expr<Reading> {
+        let Expr::Apply(op, arguments) = expr else { return expr };
+        if let (Op::ParseNumber, &[Expr::Leaf(Reading::Field(field))]) = (&op, &arguments[..]) {
+            return Expr::Leaf(Reading::Number((
+                self.tracker(&("parse", field), Job::Parse(field)),
+                0,
+            )));
+        }
+        Expr::Apply(op, arguments.into_iter().map(|it| self.with_parsed_columns(it)).collect())
+    }
+}
+
+fn kernel(expr: &Expr<Reading>) -> Kernel {
+    if let Some((&Expr::Leaf(Reading::Number(numbers)), how, bound)) = expr.bound() {
+        return Kernel::Threshold(Threshold { numbers, how, bound });
+    }
+    match expr {
+        Expr::Leaf(Reading::Place(PlaceReading {
+            place:
+                Place::Shapes {
+                    probe: probe @ (Probe::In | Probe::Enters | Probe::Exits), layer, ..
+                },
+            trail,
+            presence,
+            ..
+        })) => match presence {
+            Some(presence) => Kernel::Visits(*presence, *probe),
+            None => Kernel::Raster {
+                layer: layer.clone(),
+                probe: *probe,
+                trail: trail.filter(|_| *probe == Probe::Exits),
+            },
+        },
+        _ => Kernel::None,
+    }
+}

@@ -1,0 +1,160 @@
+//! The steps of one stream that fire in one round: at once, or when their partners have been seen.
+
+use std::sync::Arc;
+
+use wayside_geo::space::Space;
+
+use super::Share;
+use super::agents::{Agents, Arrivals};
+use super::bind::{Among, Site};
+use super::frame::Frame;
+use super::guard::{Guard, Sieve};
+use super::index::{self, Anchor};
+use super::runs::Runs;
+use super::scene::{Scene, ScenePlan};
+use super::sight::Sight;
+use super::watch::{Sightings, WatchPlan};
+use crate::places::Moment;
+use crate::plan::Plan;
+use crate::shard::Marking;
+use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
+
+#[derive(Default)]
+pub struct StagePlan {
+    pub round: usize,
+    pub sites: Vec<Site>,
+    pub anchors: Vec<Anchor>,
+    pub unanchored: Vec<usize>,
+    pub runs: Vec<usize>,
+    pub scenes: Vec<ScenePlan>,
+}
+
+pub struct Stage {
+    runs: Runs,
+    scenes: Vec<Scene>,
+    /// Rows and sites.
+    hits: Vec<(u32, u32)>,
+}
+
+/// What a stage works with, besides a block.
+pub struct Context<'a> {
+    pub plan: &'a Plan,
+    pub marking: &'a mut Marking,
+    /// By transition, what each shard's watch has seen in this epoch.
+    pub sightings: &'a [Vec<Arc<Sightings>>],
+}
+
+fn watch_of<'a>(plan: &'a Plan, scene: &ScenePlan) -> &'a WatchPlan {
+    &plan.streams[scene.watch.0].watches[scene.watch.1]
+}
+
+impl Stage {
+    pub fn new(stage: &StagePlan, plan: &Plan, space: Space) -> Stage {
+        let scenes =
+            stage.scenes.iter().map(|it| Scene::new(it, watch_of(plan, it), space)).collect();
+        Stage { runs: Runs::default(), scenes, hits: Vec::new() }
+    }
+
+    pub fn run(
+        &mut self,
+        stage: &StagePlan,
+        guards: (&[Guard], &mut Sieve),
+        frame: Frame<'_>,
+        arrivals: &Arrivals,
+        context: &mut Context<'_>,
+    ) {
+        let Stage { runs, scenes, hits } = self;
+        let (plan, sightings) = (context.plan, context.sightings);
+        let mut bind = |site: &Site, frame: &Frame<'_>, row| {
+            site.bind(frame, row, &mut |token| {
+                site.runs.iter().for_each(|&run| runs.note(row, run, token.clone()));
+                if site.is_read {
+                    context.marking.input(site.transition, 0).push(token);
+                }
+            });
+        };
+        if scenes.is_empty() {
+            index::for_each_hit(stage, guards, &frame, &arrivals.mask, |site, row| {
+                bind(&stage.sites[site], &frame, row)
+            });
+        } else {
+            // The scenes move on with the rows, and all the steps of a row share its neighbours.
+            hits.clear();
+            index::for_each_hit(stage, guards, &frame, &arrivals.mask, |site, row| {
+                hits.push((row as u32, site as u32))
+            });
+            hits.sort();
+            for of_row in hits.chunk_by(|a, b| a.0 == b.0) {
+                let row = of_row[0].0 as usize;
+                for (scene, scene_plan) in scenes.iter_mut().zip(&stage.scenes) {
+                    scene.advance(
+                        scene_plan,
+                        &sightings[watch_of(plan, scene_plan).transition],
+                        frame.block.ats[row],
+                    );
+                    scene.focus(scene_plan, &frame, row);
+                }
+                for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
+                    look_around(site, stage, scenes);
+                    bind(site, &Frame { scenes, ..frame }, row);
+                }
+            }
+        }
+        if !stage.runs.is_empty() {
+            runs.advance(plan, &frame, arrivals, context.marking);
+        }
+    }
+
+    pub fn seal(&mut self, stage: &StagePlan, moment: Moment, context: &mut Context<'_>) {
+        self.runs.seal(context.plan, moment, context.marking);
+        for (scene, plan) in self.scenes.iter_mut().zip(&stage.scenes) {
+            scene.seal(
+                plan,
+                &context.sightings[watch_of(context.plan, plan).transition],
+                moment.seal,
+            );
+        }
+    }
+
+    pub fn save(
+        &self,
+        stage: &StagePlan,
+        plan: &Plan,
+        agents: &Agents,
+        share: Share,
+        snapshot: &mut Snapshot,
+    ) {
+        agents.each().for_each(|(slot, id, group)| self.runs.save(plan, slot, id, group, snapshot));
+        for (scene, watch) in
+            self.scenes.iter().zip(stage.scenes.iter().map(|it| watch_of(plan, it)))
+        {
+            scene.save(plan.net.transitions[watch.transition].id, watch, share, snapshot);
+        }
+    }
+
+    pub fn load(
+        &mut self,
+        stage: &StagePlan,
+        plan: &Plan,
+        agents: &Agents,
+        from: &Inheritance,
+    ) -> Result<(), SnapshotError> {
+        for (scene, scene_plan) in self.scenes.iter_mut().zip(&stage.scenes) {
+            let watch = watch_of(plan, scene_plan);
+            scene.load(scene_plan, plan.net.transitions[watch.transition].id, watch, from)?;
+        }
+        self.runs.load(plan, &stage.runs, agents, from)
+    }
+}
+
+#[inline]
+fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene]) {
+    for tie in &site.ties {
+        let Among::Partners(partners) = &tie.among else { continue };
+        for sight in &partners.sights {
+            if let Sight::Near(view, _) = sight {
+                scenes[partners.scene].look(&stage.scenes[partners.scene], *view);
+            }
+        }
+    }
+}
