@@ -1,9 +1,11 @@
 //! Puts into words what the engine noticed.
 
 use wayside_engine::Stats;
-use wayside_lang::diagnostic::Diagnostic;
+use wayside_lang::diagnostic::{Diagnostic, Span};
 use wayside_lang::program::{Expectation, Program};
-use wayside_model::suggest::quote;
+use wayside_lang::unparsed;
+use wayside_model::location::Point;
+use wayside_model::suggest::{list, quote};
 
 #[derive(Clone, Debug)]
 pub enum Warning {
@@ -47,31 +49,78 @@ pub fn engine_warnings(program: &Program, stats: &Stats) -> Vec<Warning> {
             rule.max_pending
         ));
     }
+    for (&rule, &count) in &stats.abandoned {
+        texts.push(format!(
+            "rule {} gave up {} as too long, so it may have missed matches\n  \
+             its `where` compares too many steps; use fewer, a shorter `within`, or `group by`",
+            quote(&program.rules[rule as usize].name),
+            counted(count, "search", "searches")
+        ));
+    }
+    if 2 * stats.sparse_steps > stats.steps {
+        texts.push(
+            "most agents report less often than every 2 s, so `ttc` and `sector` will miss much"
+                .into(),
+        );
+    }
     let unmet = program
         .expectations
         .iter()
         .filter(|it| stats.events > 0 && !stats.confirmed.contains(&it.0));
     let placed =
-        unmet.map(|(expectation, span)| match expectation {
-            Expectation::Kind(kind) => {
-                let warning =
-                    Diagnostic::warning(*span, format!("no event was of the kind {}", quote(kind)));
-                let seen = wayside_model::suggest::list(stats.kinds.iter().map(|it| it.as_str()));
-                if seen.is_empty() {
-                    warning.help("no event had a kind at all")
-                } else {
-                    warning.help(format!("the kinds seen were {seen}"))
-                }
-            }
-            Expectation::Field(name) => {
-                let columns = program.schema.columns.iter().map(|column| column.name.as_str());
-                let others = columns.filter(|it| !it.eq_ignore_ascii_case(name));
-                Diagnostic::warning(*span, format!("no event had a value for {}", quote(name)))
-                    .suggest(name, others, "the first records have")
-            }
-            Expectation::Agent(id) => {
-                Diagnostic::warning(*span, format!("no event had the id {}", quote(id)))
-            }
-        });
+        unmet.filter_map(|(expectation, span)| never_met(expectation, *span, program, stats));
+    let placed = placed.chain(never_reached(program, stats));
     texts.into_iter().map(Warning::Plain).chain(placed.map(Warning::Placed)).collect()
+}
+
+fn never_met(
+    expectation: &Expectation,
+    span: Span,
+    program: &Program,
+    stats: &Stats,
+) -> Option<Diagnostic> {
+    let warning = |what: &str, name: &str| {
+        Diagnostic::warning(span, format!("no event {what} {}", quote(name)))
+    };
+    Some(match expectation {
+        Expectation::Kind(kind) => warning("was of the kind", kind).help(
+            match list(stats.kinds.iter().map(|it| it.as_str())) {
+                none if none.is_empty() => "no event had a kind at all".into(),
+                seen => format!("the kinds seen were {seen}"),
+            },
+        ),
+        Expectation::Field(name) => {
+            let columns = program.schema.columns.iter().map(|column| column.name.as_str());
+            let others = columns.filter(|it| !it.eq_ignore_ascii_case(name));
+            warning("had a value for", name).suggest(name, others, "the first records have")
+        }
+        Expectation::Agent(id) => warning("had the id", id),
+        Expectation::Number(name) => unparsed(span, true, stats.unparsed.get(name)?),
+        Expectation::Truth(name) => unparsed(span, false, stats.unparsed.get(name)?),
+    })
+}
+
+/// Tables in which nothing was found, and layers that are far from all the agents.
+fn never_reached(program: &Program, stats: &Stats) -> Vec<Diagnostic> {
+    const FAR_KILOMETRES: f64 = 500.0;
+    let tables = program.tables.iter().filter_map(|(table, span)| {
+        let message = format!(
+            "no look-up in this table found a row; one was for {}",
+            quote(table.key_never_found()?)
+        );
+        Some(Diagnostic::warning(*span, message).help("keys are text, so `1.0` is not `1`"))
+    });
+    let layers = program.layers.iter().filter_map(|(layer, span)| {
+        let ((low, high), mut near) = (stats.starts?, Vec::new());
+        // In two halves, because a step goes the short way round the Earth.
+        for (from, to) in [low, high].map(|corner| {
+            (corner, Point { x: low.x.midpoint(high.x), y: low.y + high.y - corner.y })
+        }) {
+            layer.near_step(from, to, FAR_KILOMETRES * 1000.0, &mut near);
+        }
+        let message = format!("every agent began over {FAR_KILOMETRES} km from all of these zones");
+        let help = "check that the zones are in the input's coordinates, with longitude first";
+        near.is_empty().then(|| Diagnostic::warning(*span, message).help(help))
+    });
+    tables.chain(layers).collect()
 }

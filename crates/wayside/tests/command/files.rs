@@ -94,3 +94,17 @@ fn the_portable_path_gives_the_same_bytes() {
     assert!(!portable.out.is_empty());
     assert_eq!(portable.out, wayside(crate::repository(), &arguments).out);
 }
+
+#[test]
+fn an_id_does_not_depend_on_how_the_record_was_written() {
+    let json = r#"{"temp": 9, "time": "2026-03-01T09:00:00+01:00", "id": "a", "other": 1}"#;
+    let folder = folder_with([
+        RULES,
+        ("1.csv", "id,time,temp\na,2026-03-01T08:00:00Z,9\n"),
+        ("2.jsonl", json),
+    ]);
+    let [first, second] =
+        ["1.csv", "2.jsonl"].map(|input| wayside(&folder, &["run", "r", input]).out);
+    assert!(!first.is_empty());
+    assert_eq!(first, second);
+}

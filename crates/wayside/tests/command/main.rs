@@ -4,6 +4,7 @@
 mod cases;
 mod files;
 mod manual;
+mod ready_rules;
 mod real_data;
 mod streams;
 

@@ -23,6 +23,11 @@ pub enum Command {
     Run(Run),
     /// Compile rules, and check them against an input's columns
     Check(Subject),
+    /// List the ready rules that `use NAME` brings into a rules file, or show one
+    Library {
+        /// The rule to show, with what it needs and what can be set
+        name: Option<String>,
+    },
     /// Print the Petri net that rules compile to
     Explain {
         #[command(flatten)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod destination;
+mod library;
 mod rules;
 mod run;
 mod sinks;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Check(subject) => check(&subject),
+        Command::Library { name } => library::show(name.as_deref()),
         Command::Explain { subject, .. } => explain(&subject),
     };
     match result {

@@ -42,7 +42,8 @@ impl Printer {
             writer.finish(&mut self.bytes);
         } else {
             let mut lines = String::new();
-            for (rule, count) in program.rules.iter().zip(&self.counts) {
+            for (rule, count) in program.rules.iter().zip(&self.counts).filter(|it| !it.0.is_hidden)
+            {
                 let _ = writeln!(lines, "{}\t{count}", printable(&rule.name));
             }
             self.bytes = lines.into_bytes();
