@@ -27,7 +27,8 @@ pub fn clean(program: &Program, events: &[Event], max_speed: f64) -> Vec<Report>
             continue;
         }
         let time = event.stamp.end;
-        let mut report = Report { event: event.clone(), turn: Turn { time, rank } };
+        let mut report =
+            Report { event: event.clone(), turn: Turn { time, rank }, is_match: false };
         if let (PlaceForm::Degrees, Some(point)) = (program.schema.place, event.location.point()) {
             let agent = agents.entry(&event.id).or_default();
             let is_too_far = agent.good.is_some_and(|(good, then)| {

@@ -1,6 +1,6 @@
 //! A slow, plain interpreter of the rule language, which says what the engine must find.
 //!
-//! It holds the whole input in memory, tries every zone and every combination, and uses no index.
+//! It holds the whole input in memory, tries every zone, partner and combination, and uses no index.
 //! It shares with the engine only the checked program, the evaluator of expressions and the exact
 //! geometry. It ignores `max_pending`, and leaves each match's `digest` 0.
 
@@ -8,6 +8,7 @@ mod clean;
 mod found;
 mod motion;
 mod pair;
+mod partner;
 mod pattern;
 mod place;
 mod report;
@@ -41,7 +42,7 @@ pub fn interpret(program: &Program, events: &[Event], max_speed: f64) -> Vec<Mat
     interpret_within(program, events, max_speed, u64::MAX).unwrap_or_default().matches
 }
 
-/// `None` if it takes more than `budget` trials of one match beside another.
+/// `None` if it takes more than `budget` trials of one match or agent beside another.
 pub fn interpret_within(
     program: &Program,
     events: &[Event],
@@ -57,7 +58,12 @@ pub fn interpret_within(
     let mut earlier = BTreeMap::new();
     let mut unsettled = BTreeSet::new();
     for (rule, position) in program.rules.iter().zip(0..) {
+        let steps = rule.pattern.steps(true);
+        let partners = steps.iter().flat_map(|step| step.partners()).map(|(var, partners)| {
+            (var, partners.source.as_ref().map_or(&input, |rule| &earlier[&rule.name]))
+        });
         let search = Search {
+            partners: &partners.collect(),
             rule,
             position,
             input: &input,
@@ -68,14 +74,15 @@ pub fn interpret_within(
             has_tie: Cell::new(false),
         };
         let matches = report::report(&search)?;
-        let steps = rule.pattern.steps(true);
-        let mut sources = steps.iter().filter_map(|step| step.source.as_ref());
+        let mut sources = steps.iter().flat_map(|step| step.sources());
         if search.has_tie.get() || sources.any(|source| unsettled.contains(&source.name)) {
             unsettled.insert(&rule.name);
             outcome.unsettled.insert(position);
         }
         earlier.insert(rule.name.clone(), Tracks::of_matches(rule, &matches));
-        outcome.matches.extend(matches);
+        if !rule.is_hidden {
+            outcome.matches.extend(matches);
+        }
     }
     outcome.matches.sort_by(Match::line_order);
     Some(outcome)

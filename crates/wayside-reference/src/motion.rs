@@ -10,6 +10,7 @@ const HEADING_STEP: f64 = 2.0;
 
 pub fn measure(now: Sighting, measure: Measure) -> Option<f64> {
     now.event().measures[measure as usize].or_else(|| match measure {
+        Measure::Speed | Measure::Accel | Measure::Heading if now.track[now.index].is_match => None,
         Measure::Speed => rate(now, |then| Some(now.space.distance(then.point()?, now.point()?))),
         Measure::Accel => rate(now, |then| Some(speed(now)? - speed(then)?)),
         Measure::Heading => heading(now),
@@ -28,7 +29,7 @@ fn speed(now: Sighting) -> Option<f64> {
 
 /// The change for each second since the latest event of the series that is at least 1 s older.
 fn rate(now: Sighting, change_since: impl Fn(Sighting) -> Option<f64>) -> Option<f64> {
-    let then = now.series().find(|then| now.time() - then.time() >= Duration::SECOND)?;
+    let then = now.ago(Duration::SECOND)?;
     Some(change_since(then)? / (now.time() - then.time()).seconds())
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use wayside_geo::space::Space;
 use wayside_lang::expr::Expr;
 use wayside_lang::program::{Pattern, Rule, Vars};
-use wayside_lang::term::Term;
+use wayside_lang::term::{Term, Var};
 use wayside_model::matches::Binding;
 use wayside_model::time::Time;
 
@@ -21,6 +21,8 @@ pub struct Search<'a> {
     pub input: &'a Tracks,
     /// The matches of the earlier rules, by name.
     pub earlier: &'a BTreeMap<String, Tracks>,
+    /// Where each partner's events are.
+    pub partners: &'a BTreeMap<Var, &'a Tracks>,
     pub space: Space,
     pub input_end: Time,
     pub budget: &'a Cell<u64>,
@@ -54,9 +56,9 @@ impl<'a> Search<'a> {
             Pattern::Sequence { parts, within } => return self.sequence(parts, *within, demands),
             Pattern::Pair { sides, operator } => return self.pairs(sides, operator, demands),
             Pattern::Either(sides) => self.either(sides, demands)?,
-            Pattern::Base(step) => self.base_events(step, demands),
+            Pattern::Base(step) => self.base_events(step, demands)?,
             Pattern::Run { step, lasting, is_episode } => {
-                self.runs(step, *lasting, *is_episode, demands)
+                self.runs(step, *lasting, *is_episode, demands)?
             }
         };
         found.retain(|found| demands.passes(found));

@@ -4,11 +4,13 @@ use wayside_geo::cells::CellSet;
 use wayside_geo::grid::{Grid, with_cells};
 use wayside_geo::layer::Layer;
 use wayside_geo::shape::Shape;
-use wayside_lang::term::{Place, Probe, Var};
+use wayside_lang::term::{Place, Probe, Ray, Var};
 use wayside_model::location::Point;
 use wayside_model::matches::Binding;
+use wayside_model::schema::Measure;
 use wayside_model::value::{Value, ValueRef};
 
+use crate::motion;
 use crate::track::Sighting;
 
 /// `None` when it is unknown.
@@ -39,6 +41,19 @@ pub fn read(place: &Place, now: Sighting, binding: &Binding) -> Option<Value> {
             })
         }
     }
+}
+
+/// The metres along the heading to the first zone that is met.
+pub fn ahead(ray: &Ray, now: Sighting, binding: &Binding) -> Option<f64> {
+    let (point, heading) = (now.point()?, motion::measure(now, Measure::Heading)?);
+    let zones = match ray.var {
+        Some(var) => std::slice::from_ref(&ray.layer.zones[zone_of(&ray.layer, var, binding)?]),
+        None => &ray.layer.zones[..],
+    };
+    zones
+        .iter()
+        .filter_map(|it| it.shape.distance_along(point, heading, ray.range))
+        .reduce(f64::min)
 }
 
 /// The position in `layer` of the zone that `var` took.

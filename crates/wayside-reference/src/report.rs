@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use wayside_lang::program::Grouping;
+use wayside_lang::term::Var;
 use wayside_model::matches::{Binding, Match};
 use wayside_model::time::{Duration, Stamp, Time};
 
@@ -29,7 +30,7 @@ pub fn report(search: &Search) -> Option<Vec<Match>> {
         matches.retain(|it| Scope { matches: &[], event: None, emitted: &it.values }.holds(having));
     }
     if let Some(cooldown) = rule.cooldown {
-        cool_down(&mut matches, cooldown);
+        cool_down(&mut matches, cooldown, rule.pair);
     }
     Some(matches)
 }
@@ -75,12 +76,16 @@ fn groups(search: &Search, grouping: &Grouping, in_order: Vec<Found>) -> Vec<Mat
     groups.into_iter().filter_map(line).collect()
 }
 
-fn cool_down(matches: &mut Vec<Match>, cooldown: Duration) {
+fn cool_down(matches: &mut Vec<Match>, cooldown: Duration, pair: Option<(Var, Var)>) {
     let mut reported: BTreeMap<Binding, Time> = BTreeMap::new();
     matches.retain(|it| {
-        let is_due = reported.get(&it.binding).is_none_or(|&last| it.at - last >= cooldown);
+        let mut key = it.binding.clone();
+        if let Some((a, b)) = pair.filter(|&(a, b)| key[a] > key[b]) {
+            key.swap(a, b);
+        }
+        let is_due = reported.get(&key).is_none_or(|&last| it.at - last >= cooldown);
         if is_due {
-            reported.insert(it.binding.clone(), it.at);
+            reported.insert(key, it.at);
         }
         is_due
     });

@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
             let step = if let Pattern::Base(step) = pattern { Some(step) } else { None };
             let pending = step.map(|it| it.condition.to_expr()).filter(Expr::reads_other_steps);
             let candidates = match step.filter(|_| pending.is_some()) {
-                Some(step) => self.trials(step, &demands),
+                Some(step) => self.trials(step, &demands)?,
                 None => self.matches(pattern, &demands)?,
             };
             Some(Slot { is_no: *is_no, step, pending, candidates })

@@ -1,55 +1,68 @@
 //! Base events and runs: one condition, tried on every event with every binding.
 
-use wayside_lang::program::Step;
+use wayside_lang::program::{Among, Step, Tie};
 use wayside_model::Text;
 use wayside_model::matches::Binding;
 use wayside_model::time::Duration;
 
 use crate::found::Found;
+use crate::partner;
 use crate::pattern::{Demands, Search};
 use crate::track::Sighting;
 use crate::value::Scope;
 
 impl<'a> Search<'a> {
-    /// Each event with each binding, whether or not the condition holds. Those of one binding are
-    /// together and in order.
-    pub fn trials(&self, step: &Step, demands: &Demands) -> Vec<Found<'a>> {
+    /// Each event with each binding of the zones and of the partners in sight, whether or not the
+    /// condition holds. Those of one binding are together and in order.
+    pub fn trials(&self, step: &Step, demands: &Demands) -> Option<Vec<Found<'a>>> {
         let tracks = step.source.as_ref().map_or(self.input, |rule| &self.earlier[&rule.name]);
-        let (max_gap, forget, space) = (step.max_gap, self.rule.forget, self.space);
+        let (max_gap, forget) = (step.max_gap, self.rule.forget);
+        let (space, partners) = (self.space, self.partners);
         let mut trials = Vec::new();
         for (id, track) in tracks.iter() {
-            for binding in self.bindings(step, id, demands) {
-                trials.extend((0..track.len()).map(|index| {
-                    let event = Sighting { track, index, max_gap, forget, space };
-                    Found::of_event(step.id, event, binding.clone())
-                }));
+            let mut binding = Binding::from_elem(None, self.rule.variables.len());
+            binding[step.lead] = Some(id.clone());
+            trials.extend((0..track.len()).map(|index| {
+                let event = Sighting { track, index, max_gap, forget, space, partners };
+                Found::of_event(step.id, event, binding.clone())
+            }));
+        }
+        for tie in &step.ties {
+            trials = self.tied(&trials, tie)?;
+        }
+        trials.retain(|trial| self.keeps_apart(&trial.binding, demands));
+        trials.sort_by(|a, b| a.binding.cmp(&b.binding));
+        Some(trials)
+    }
+
+    /// Each of `trials` with each id that one more variable can take.
+    fn tied(&self, trials: &[Found<'a>], tie: &Tie) -> Option<Vec<Found<'a>>> {
+        let ids: Vec<&Text> = match &tie.among {
+            Among::Zones(layer, _) => layer.zones.iter().map(|zone| &zone.id).collect(),
+            Among::Partners(_) => self.partners[&tie.var].iter().map(|(id, _)| id).collect(),
+        };
+        self.spend(trials.len() * ids.len())?;
+        let mut longer = Vec::new();
+        for mut trial in trials.iter().cloned() {
+            for &id in &ids {
+                trial.binding[tie.var] = Some(id.clone());
+                let is_candidate = match &tie.among {
+                    Among::Zones(..) => true,
+                    Among::Partners(partners) => partner::is_in_sight(&trial, tie.var, partners),
+                };
+                if is_candidate {
+                    longer.push(trial.clone());
+                }
             }
         }
-        trials
+        Some(longer)
     }
 
-    fn bindings(&self, step: &Step, lead: &Text, demands: &Demands) -> Vec<Binding> {
-        let with = |binding: &Binding, var: usize, id: &Text| {
-            let mut binding = binding.clone();
-            binding[var] = Some(id.clone());
-            binding
-        };
-        let unbound = Binding::from_elem(None, self.rule.variables.len());
-        let mut bindings = vec![with(&unbound, step.lead, lead)];
-        for tie in &step.ties {
-            let each_zone = |binding| tie.layer.zones.iter().map(move |zone| (binding, &zone.id));
-            let choices = bindings.iter().flat_map(each_zone);
-            bindings = choices.map(|(binding, id)| with(binding, tie.var, id)).collect();
-        }
-        bindings.retain(|binding| self.keeps_apart(binding, demands));
-        bindings
-    }
-
-    pub fn base_events(&self, step: &Step, demands: &Demands) -> Vec<Found<'a>> {
+    pub fn base_events(&self, step: &Step, demands: &Demands) -> Option<Vec<Found<'a>>> {
         let condition = step.condition.to_expr();
-        let mut trials = self.trials(step, demands);
+        let mut trials = self.trials(step, demands)?;
         trials.retain(|trial| Scope::of_match(trial).at(trial.event()).holds(&condition));
-        trials
+        Some(trials)
     }
 
     pub fn runs(
@@ -58,20 +71,20 @@ impl<'a> Search<'a> {
         lasting: Duration,
         is_episode: bool,
         demands: &Demands,
-    ) -> Vec<Found<'a>> {
+    ) -> Option<Vec<Found<'a>>> {
         let continues = |a: &Found, b: &Found| {
             a.binding == b.binding && a.event().linked_next().is_some_and(|it| it.turn() == b.last)
         };
         let has_lasted = |run: &Found| run.stamp.end - run.stamp.start >= lasting;
         let mut found = Vec::new();
-        for run in self.base_events(step, demands).chunk_by(continues) {
+        for run in self.base_events(step, demands)?.chunk_by(continues) {
             let mut so_far = (1..=run.len()).map(|length| whole(&run[..length]));
             found.extend(match is_episode {
                 true => so_far.next_back().filter(has_lasted).map(|run| self.ended(run)),
                 false => so_far.find(has_lasted),
             });
         }
-        found
+        Some(found)
     }
 
     /// An episode is certain at the event that breaks it, after a silence, or when the input ends.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use wayside_geo::space::Space;
 use wayside_lang::program::Rule;
+use wayside_lang::term::Var;
 use wayside_model::Text;
 use wayside_model::event::Event;
 use wayside_model::location::Point;
@@ -13,6 +14,8 @@ use wayside_model::time::{Duration, Time};
 pub struct Report {
     pub event: Event,
     pub turn: Turn,
+    /// It is an earlier rule's match, which has no motion.
+    pub is_match: bool,
 }
 
 /// The events of the input or of one rule, by agent.
@@ -33,7 +36,12 @@ impl Tracks {
         Tracks::new(instants.flat_map(|lines| lines.iter().zip(0..)).map(|(found, line)| Report {
             event: as_event(rule, found),
             turn: Turn::of_match(found.at, found.rule, line),
+            is_match: true,
         }))
+    }
+
+    pub fn of(&self, id: &Text) -> Option<&[Report]> {
+        self.0.get(id).map(Vec::as_slice)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Text, &[Report])> {
@@ -61,6 +69,8 @@ pub struct Sighting<'a> {
     pub max_gap: Duration,
     pub forget: Duration,
     pub space: Space,
+    /// Where each partner's events are.
+    pub partners: &'a BTreeMap<Var, &'a Tracks>,
 }
 
 impl<'a> Sighting<'a> {
@@ -98,6 +108,17 @@ impl<'a> Sighting<'a> {
     /// This event and the earlier ones of its linked series, the latest first.
     pub fn series(self) -> impl Iterator<Item = Sighting<'a>> {
         std::iter::successors(Some(self), |it| it.linked_previous())
+    }
+
+    /// The latest event of its linked series that is at least this much older.
+    pub fn ago(self, age: Duration) -> Option<Sighting<'a>> {
+        self.series().find(|then| self.time() - then.time() >= age)
+    }
+
+    /// The time since the agent's previous event, linked or not, unless that is forgotten.
+    pub fn silence(self) -> Option<Duration> {
+        let silence = self.time() - self.earlier().next()?.time();
+        (silence <= self.forget).then_some(silence)
     }
 
     /// The last earlier event with a point, linked or not, unless it is forgotten.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wayside_lang::expr::Expr;
-use wayside_lang::term::{Attribute, Fold, StepId, Term};
+use wayside_lang::term::{Attribute, Fold, Place, StepId, Term};
 use wayside_model::location::Location;
 use wayside_model::matches::Turn;
 use wayside_model::number::ExactSum;
@@ -11,7 +11,7 @@ use wayside_model::value::{Value, ValueRef};
 
 use crate::found::Found;
 use crate::track::Sighting;
-use crate::{motion, place};
+use crate::{motion, partner, place};
 
 /// All that an expression can read.
 #[derive(Clone, Copy)]
@@ -48,10 +48,21 @@ impl<'s, 'a> Scope<'s, 'a> {
     /// `None` is missing too.
     fn read(self, term: &Term) -> Option<Value> {
         let last = || self.matches.last();
+        let seen = |var| partner::last_seen(self.event?, var, &last()?.binding);
         match term {
             Term::Attribute(attribute) => read_attribute(attribute, self.event?),
             Term::Place(place) => place::read(place, self.event?, &last()?.binding),
             Term::Previous(term) => self.at(self.event?.linked_previous()?).read(term),
+            Term::Ago(age, term) => self.at(self.event?.ago(*age)?).read(term),
+            Term::Ray(ray) => number(place::ahead(ray, self.event?, &last()?.binding)?),
+            Term::Partner(var, term) => match &**term {
+                Term::Place(Place::Shapes { layer, var: Some(zone), .. }) => {
+                    let zone = &layer.zones[place::zone_of(layer, *zone, &last()?.binding)?];
+                    Some(Value::Truth(zone.shape.contains(seen(*var)?.point()?)))
+                }
+                term => self.at(seen(*var)?).read(term),
+            },
+            Term::Gauge(var, gauge) => partner::gauge(*gauge, self.event?, seen(*var)?),
             Term::Subject(var) => text(last()?.binding[*var].as_ref()?),
             Term::Property(it) => {
                 let zone = place::zone_of(&it.layer, it.var, &last()?.binding)?;
