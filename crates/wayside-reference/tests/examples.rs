@@ -121,3 +121,33 @@ fn a_repeat_is_dropped_and_only_a_second_jump_is_believed() {
     let found = lines_on(PlaceForm::Degrees, "rule r each v when v() emit east = lon", &events);
     assert_eq!(found, ["r 0..0 @0 a 0", "r 1..1 @1 a -", "r 2..2 @2 a 5"]);
 }
+
+#[test]
+fn a_partner_is_seen_at_the_same_instant_and_until_it_is_stale() {
+    let rules = "rule r each v, b when v(distance(b) <= 10 m) emit gap = distance(b)";
+    let events = [("a", 0, 0.0), ("b", 0, 10.0), ("a", 2, 4.0), ("a", 3, 5.0)];
+    assert_eq!(lines(rules, &events), ["r 0..0 @0 a b 10", "r 0..0 @0 b a 10", "r 2..2 @2 a b 6"]);
+}
+
+#[test]
+fn a_partner_is_carried_forward_for_two_seconds_but_read_as_reported() {
+    let rules = "rule r each v, b when v(b.id = \"b\") emit gap = distance(b), east = b.x";
+    let events = [("b", 0, 0.0), ("b", 1, 10.0), ("a", 2, 0.0), ("a", 4, 0.0), ("a", 5, 0.0)];
+    assert_eq!(lines(rules, &events), ["r 2..2 @2 a b 20 10", "r 4..4 @4 a b 30 10"]);
+}
+
+#[test]
+fn a_pair_cools_down_as_one_and_a_hidden_rule_only_feeds_others() {
+    let rules = "hidden rule seen each v when v()
+                 rule r each p: seen, q: seen when p(distance(q) < 5 m) cooldown 2 s per pair";
+    let events: Vec<_> = (0..3).flat_map(|at| [("b", at, 0.0), ("a", at, 1.0)]).collect();
+    assert_eq!(lines(rules, &events), ["r 0..0 @0 a b", "r 2..2 @2 a b"]);
+}
+
+#[test]
+fn ago_stays_in_its_series_and_a_ray_meets_the_first_zone() {
+    let rules = "set max_gap = 5 s zones Z from \"z\"
+                 rule r each v when v(x > 11) emit was = ago(x, 2 s), room = ahead(Z)";
+    let events = [("a", 0, 8.0), ("a", 1, 11.0), ("a", 2, 14.0), ("a", 9, 17.0)];
+    assert_eq!(lines(rules, &events), ["r 2..2 @2 a 8 6", "r 9..9 @9 a - -"]);
+}

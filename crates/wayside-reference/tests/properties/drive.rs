@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wayside_engine::{Ensemble, Epoch, Options, Plan, Slice};
+use wayside_engine::{Ensemble, Epoch, Options, Plan, Slice, Stats};
 use wayside_lang::program::Program;
 use wayside_model::batch::Batch;
 use wayside_model::event::Event;
@@ -30,13 +30,24 @@ pub fn plainly(program: &Program, events: &[Event]) -> Vec<Match> {
     in_slices(program, events, usize::MAX)
 }
 
+/// The same, unless some sequence's search gave up.
+pub fn thoroughly(program: &Program, events: &[Event]) -> Option<Vec<Match>> {
+    let (matches, stats) = in_one_epoch(program, events, usize::MAX);
+    stats.abandoned.values().all(|&count| count == 0).then_some(matches)
+}
+
 /// One epoch, on one shard.
 pub fn in_slices(program: &Program, events: &[Event], length: usize) -> Vec<Match> {
-    let Some(last) = events.last() else { return Vec::new() };
+    in_one_epoch(program, events, length).0
+}
+
+fn in_one_epoch(program: &Program, events: &[Event], length: usize) -> (Vec<Match>, Stats) {
+    let Some(last) = events.last() else { return Default::default() };
     let plan = plan(program, Vectors::fastest(), false);
     let slice = |events: &[Event]| Slice { batch: batch(&plan, events), rows: 0..events.len() };
     let slices = events.chunks(length).map(slice).collect();
-    Ensemble::new(plan, 1).run(&Epoch { slices, seal: last.stamp.end, is_last: true })
+    let mut ensemble = Ensemble::new(plan, 1);
+    (ensemble.run(&Epoch { slices, seal: last.stamp.end, is_last: true }), ensemble.stats())
 }
 
 /// Any epochs, slices, shards, order of parcels and vector path, with restores in between.

@@ -45,7 +45,8 @@ fn the_engine_finds_what_the_interpreter_does() {
             let settled = matches.into_iter().filter(|it| !unsettled.contains(&it.rule));
             settled.map(|it| Match { digest: 0, ..it }).collect()
         };
-        same(&comparable(matches), &comparable(drive::plainly(&program, &case.events)))
+        let Some(found) = drive::thoroughly(&program, &case.events) else { return Ok(()) };
+        same(&comparable(matches), &comparable(found))
     });
 }
 

@@ -11,6 +11,7 @@ use super::world::World;
 pub struct Sight<'a> {
     pub lead: &'a Owner,
     pub zones: &'a [&'a str],
+    pub partners: &'a [Owner],
     pub labels: &'a [Owner],
 }
 
@@ -29,6 +30,8 @@ pub enum Habit {
     LoadIs,
     /// Mostly true, so that long patterns match too.
     Lenient,
+    /// Always true.
+    Echo,
 }
 
 impl Habit {
@@ -44,9 +47,11 @@ impl World {
         let dice = &self.dice;
         let mut terms: Vec<_> =
             (0..sight.zones.len()).map(|index| self.tie(sight, index, 1)).collect();
+        terms.extend((0..sight.partners.len()).flat_map(|index| self.partner_terms(sight, index)));
         terms.extend(habit.and_then(|habit| self.habitual(sight, habit)));
         let more = match habit {
-            Some(Habit::Lenient) if sight.labels.is_empty() => &[0][..],
+            Some(Habit::Echo) => &[0][..],
+            Some(Habit::Lenient) if sight.labels.is_empty() || !sight.partners.is_empty() => &[0],
             None if terms.is_empty() => &[0, 1, 1, 1, 1, 1, 2],
             _ => &[0, 0, 1],
         };
@@ -58,12 +63,13 @@ impl World {
     fn habitual(&self, sight: Sight, habit: Habit) -> Option<String> {
         let dice = &self.dice;
         let region = dice.below(self.regions);
-        let speed = sight.lead.attributes.iter().find(|it| it.sort == Sort::Speed);
+        let speed = sight.lead.attributes.iter().find(|it| it.text == "speed");
         let fast = || {
             let bound = self.constant(speed?.sort);
             Some(format!("speed {} {bound}", dice.pick(&[">", ">="])))
         };
         Some(match habit {
+            Habit::Echo => return None,
             Habit::FastInRegion if self.has_points() => format!("in R{region} and {}", fast()?),
             Habit::InRegion if self.has_points() => format!("in R{region}"),
             Habit::Moves if self.has_points() => {
@@ -79,7 +85,7 @@ impl World {
             Habit::Route => format!("route = {}", self.constant(Sort::Route)),
             Habit::Kind if self.schema.kinds => self.test(&Reading::new("kind", Sort::Kind)),
             Habit::LoadIs => format!("load = {}", self.small_number()),
-            Habit::Lenient if !sight.zones.is_empty() => return None,
+            Habit::Lenient if !sight.zones.is_empty() || !sight.partners.is_empty() => return None,
             Habit::Lenient => dice.pick(&["load > 0", "load < 2", "open", "route = \"r0\""]).into(),
             _ => format!("load {} {}", dice.pick(&["<", "<="]), self.small_number()),
         })
@@ -102,15 +108,21 @@ impl World {
             }
             3 => format!("\"{}\" = {zone}.id", self.zone()),
             4 | 5 if index > 0 => format!("{zone}.id = {}.next", sight.zones[0]),
+            12 | 13 if sight.partners.first().is_some_and(|it| it.reads_input && it.is_named()) => {
+                format!("{zone}.id = {}.stop", sight.partners[0].name)
+            }
             6 if !labels.is_empty() => format!("{zone}.id = {}.stop", dice.pick(&labels).name),
             _ if !self.has_points() => format!("in {zone}"),
             7 | 8 => {
                 let bound = match dice.below(4) {
                     0 => format!("10 * {zone}.limit m"),
                     1 if sight.lead.reads_input => "10 * load m".into(),
+                    2 => "close".into(),
                     _ => self.constant(Sort::Length),
                 };
-                format!("distance({zone}) {} {bound}", dice.pick(&["<", "<="]))
+                let measure =
+                    if sight.lead.reads_input && dice.percent(40) { "ahead" } else { "distance" };
+                format!("{measure}({zone}) {} {bound}", dice.pick(&["<", "<="]))
             }
             9..=11 => format!("in {zone}"),
             _ => format!("{} {zone}", self.probe()),
@@ -127,7 +139,9 @@ impl World {
             3 if depth > 0 => format!("({} and {} or {})", inner(), inner(), inner()),
             4 => format!("time {} {}", dice.pick(&TimeRelation::NAMED).0, self.periods()),
             5..=8 if self.has_points() || self.has_cells() => self.place_test(sight.zones),
-            9 if reads_input => dice.pick(&["open", "not open", "load > prev(load)"]).into(),
+            9 if reads_input => {
+                dice.pick(&["open", "not open", "is_busy", "load > prev(load)"]).into()
+            }
             10 | 11 if reads_input && !sight.zones.is_empty() => {
                 let zone = dice.pick(sight.zones);
                 dice.pick(&[format!("load >= {zone}.limit"), format!("route = {zone}.route")])

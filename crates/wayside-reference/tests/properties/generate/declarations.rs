@@ -32,12 +32,14 @@ impl World {
             dice.maybe(35, || format!("set forget = {}", self.ticks(&[8, 8, 10, 15]))),
             dice.maybe(40, || "set timezone = \"America/Chicago\"".into()),
             format!("agent First = {:?} agent Second = {:?}", self.id(0), self.id(1)),
+            self.partner_settings(30),
+            format!("let close = {} let is_busy = load > 1", self.span(&[1.0, 2.0, 4.0])),
             "table T from \"table\" key name".into(),
         ];
         let mut files = MemoryFiles::default();
         if self.has_grid {
             let corner = self.point(0.0, EDGE as f64);
-            lines.push(format!("grid 20 m origin ({}, {})", corner.x, corner.y));
+            lines.push(format!("grid {} origin ({}, {})", self.span(&[2.0]), corner.x, corner.y));
         }
         for index in 0..self.regions {
             lines.extend(self.has_cells().then(|| format!("region C{index} = {}", self.cells())));
@@ -70,7 +72,7 @@ impl World {
             return format!("wkt(\"{}\")", self.polygon());
         }
         let centre = self.point(dice.int(1..=EDGE - 1) as f64, dice.int(1..=EDGE - 1) as f64);
-        format!("circle(({}, {}), {} m)", centre.x, centre.y, dice.pick(&[20, 30, 50]))
+        format!("circle(({}, {}), {})", centre.x, centre.y, self.span(&[2.0, 3.0, 5.0]))
     }
 
     /// The first zone is an area. In a mixed layer, the second is a line.

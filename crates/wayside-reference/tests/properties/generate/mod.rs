@@ -3,6 +3,7 @@
 
 mod conditions;
 mod declarations;
+mod partners;
 mod patterns;
 mod rules;
 mod stream;

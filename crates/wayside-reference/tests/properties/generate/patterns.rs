@@ -16,6 +16,7 @@ const WITHIN: [i64; 7] = [0, 1, 2, 3, 5, 8, 8];
 pub struct Kept {
     pub lead: Owner,
     pub zones: Vec<&'static str>,
+    pub partners: Vec<Owner>,
 }
 
 pub struct Draft<'a> {
@@ -24,6 +25,8 @@ pub struct Draft<'a> {
     pub leads: Vec<Owner>,
     pub zones: Vec<&'static str>,
     pub habit: Option<Habit>,
+    /// In percent, that a step takes another agent as its partner.
+    pub partner_chance: i64,
     pub used: BTreeSet<String>,
     pub kept: Vec<Kept>,
     pub labels: Vec<Owner>,
@@ -43,13 +46,21 @@ impl Draft<'_> {
     fn step(&mut self, first_label: Option<usize>) -> String {
         let (world, dice) = (self.world, &self.world.dice);
         let is_run = dice.percent(if self.habit == Some(Habit::Lenient) { 40 } else { 20 });
-        let lead = dice.pick(&self.leads);
+        let lead = dice.pick(
+            &self.leads
+                [..if self.partner_chance > 0 && dice.percent(60) { 1 } else { self.leads.len() }],
+        );
+        let others = self.leads.iter().filter(|it| it.name != lead.name);
+        let partners: Vec<_> =
+            others.filter(|_| dice.percent(self.partner_chance)).cloned().collect();
         let zones: Vec<_> = self.zones.iter().copied().filter(|_| dice.percent(70)).collect();
         let labels = first_label.filter(|_| !is_run).map_or(&[][..], |it| &self.labels[it..]);
-        let condition = world.condition(Sight { lead: &lead, zones: &zones, labels }, self.habit);
+        let sight = Sight { lead: &lead, zones: &zones, partners: &partners, labels };
+        let condition = world.condition(sight, self.habit);
         let event = format!("{}({condition})", lead.name);
         self.used.extend(zones.iter().map(|zone| zone.to_string()).chain([lead.name.clone()]));
-        self.kept.push(Kept { lead, zones });
+        self.used.extend(partners.iter().map(|it| it.name.clone()));
+        self.kept.push(Kept { lead, zones, partners });
         match dice.below(3) {
             _ if !is_run => event,
             0 => format!("episode {event}"),
@@ -74,7 +85,7 @@ impl Draft<'_> {
     }
 
     fn labelled(&mut self, part: String, first_step: usize) -> String {
-        if !self.world.dice.percent(35) {
+        if !self.world.dice.percent(if self.partner_chance > 0 { 70 } else { 35 }) {
             return part;
         }
         let name = format!("p{}", self.labels.len());

@@ -31,14 +31,18 @@ impl World {
             }
             let habit = match dice.below(10) {
                 _ if self.is_crowded => dice.percent(95).then(|| dice.pick(&habits)),
-                _ if is_tangled => Some(Habit::Lenient),
+                // A lone step matches often, and so gives later rules many partners.
+                _ if self.is_social && index == 0 && dice.percent(50) => Some(Habit::Echo),
+                _ if is_tangled || (self.is_social && dice.percent(70)) => Some(Habit::Lenient),
                 0..=3 => Some(Habit::Lenient),
                 4 => Some(Habit::Moves),
                 _ => None,
             };
             let (text, fields) = self.rule(&sources, habit);
             sources.push(Source { name: name.clone(), fields });
-            format!("rule {name} {text}")
+            let is_hidden =
+                index + 1 < count && dice.percent(if habit == Some(Habit::Echo) { 40 } else { 4 });
+            format!("{}rule {name} {text}", if is_hidden { "hidden " } else { "" })
         };
         (0..count).map(rule).collect()
     }
@@ -46,21 +50,44 @@ impl World {
     fn rule(&self, sources: &[Source], habit: Option<Habit>) -> (String, Vec<Reading>) {
         let dice = &self.dice;
         let settings = dice.maybe(15, || format!("set max_gap = {} ", self.ticks(&[1, 2, 4, 20])))
-            + &dice.maybe(15, || format!("set forget = {} ", self.ticks(&[8, 9, 30])));
-        let source = (!sources.is_empty() && dice.percent(if self.is_crowded { 10 } else { 50 }))
-            .then(|| dice.pick(sources));
-        let lead_count = dice.pick(&[1, 1, 1, 2, 2, 3]);
+            + &dice.maybe(15, || format!("set forget = {} ", self.ticks(&[8, 9, 30])))
+            + &self.partner_settings(if self.is_social { 8 } else { 0 });
+        let is_echo = habit == Some(Habit::Echo);
+        let partner_chance =
+            if self.is_social && !is_echo { dice.pick(&[0, 60, 85, 100, 100]) } else { 0 };
+        let source_chance = if self.is_crowded {
+            10
+        } else if self.is_social {
+            35
+        } else {
+            50
+        };
+        let source = (!sources.is_empty() && dice.percent(source_chance)).then(|| {
+            dice.pick(
+                &sources[..if self.is_social && dice.percent(70) { 1 } else { sources.len() }],
+            )
+        });
+        let lead_count =
+            dice.pick(if partner_chance > 0 { &[2, 2, 2, 2, 3][..] } else { &[1, 1, 1, 2, 2, 3] });
         let (leads, mut variables): (Vec<_>, Vec<_>) =
             ["a", "b", "c"][..lead_count].iter().map(|it| self.lead(it, source.as_ref())).unzip();
-        let zone_count = if self.has_shapes() { dice.pick(&[0, 0, 0, 1, 1, 2]) } else { 0 };
+        let may_have_zones =
+            self.has_shapes() && !is_echo && (partner_chance == 0 || dice.percent(50));
+        let zone_count = if may_have_zones { dice.pick(&[0, 0, 0, 1, 1, 2]) } else { 0 };
         let zones = ["z", "w"][..zone_count].to_vec();
         // `w` always has lines, for `bearing`.
         let layer = |zone| if zone == "w" { "Mixed" } else { dice.pick(&["Areas", "Mixed"]) };
         variables.extend(zones.iter().map(|&it| (it.to_string(), format!("{it}: {}", layer(it)))));
 
         let (used, kept, labels) = (BTreeSet::new(), Vec::new(), Vec::new());
-        let mut draft = Draft { world: self, leads, zones, habit, used, kept, labels };
-        let sizes = if self.is_crowded { &[1, 1, 1, 2][..] } else { &[1, 1, 2, 2, 2, 3, 3, 4, 5] };
+        let mut draft =
+            Draft { world: self, leads, zones, habit, partner_chance, used, kept, labels };
+        let sizes: &[usize] = match partner_chance {
+            _ if is_echo => &[1],
+            _ if self.is_crowded => &[1, 1, 1, 2],
+            0 => &[1, 1, 2, 2, 2, 3, 3, 4, 5],
+            _ => &[1, 1, 1, 2, 2, 2, 3],
+        };
         let pattern = draft.pattern(dice.pick(sizes));
 
         variables.retain(|(name, written)| draft.used.contains(name) && !written.is_empty());
@@ -74,10 +101,10 @@ impl World {
     /// With its name and how `each` declares it.
     fn lead(&self, name: &str, source: Option<&Source>) -> (Owner, (String, String)) {
         let dice = &self.dice;
-        let source = source.filter(|_| dice.percent(75));
-        let (name, written) = match (source, dice.below(12)) {
+        let source = source.filter(|_| dice.percent(if self.is_social { 50 } else { 75 }));
+        let (name, written) = match (source, dice.below(if self.is_social { 20 } else { 12 })) {
             (Some(source), _) => (name, format!("{name}: {}", source.name)),
-            (_, 0) => (dice.pick(&["First", "Second"]), String::new()),
+            (_, 0) if name != "c" => (if name == "a" { "First" } else { "Second" }, String::new()),
             (_, 1 | 2) if self.schema.kinds => {
                 (name, format!("{name}: {}", dice.pick(&["car", "car | bus", "BUS"])))
             }
@@ -95,7 +122,9 @@ impl Draft<'_> {
     /// All that follows the pattern, and what a later rule can read.
     fn clauses(&self) -> (String, Vec<Reading>) {
         let (world, dice) = (self.world, &self.world.dice);
-        let mut text = dice.maybe(20, || format!("\n  where {}", self.filter()));
+        let mut text = dice.maybe(if self.partner_chance > 0 { 12 } else { 20 }, || {
+            format!("\n  where {}", self.filter())
+        });
         let mut subjects: Vec<_> = self.subjects().into_iter().collect();
         if dice.percent(25) {
             subjects.retain(|_| dice.percent(50));
@@ -119,14 +148,27 @@ impl Draft<'_> {
             text += &format!("\n  emit {}", emits.join(", "));
             text += &dice.maybe(15, || format!("\n  having {}", world.test(&dice.pick(&fields))));
         }
-        text += &dice.maybe(15, || format!("\n  cooldown {}", world.ticks(&[0, 1, 2, 5, 20])));
+        let is_pair = self.has_one_pair(&subjects);
+        text += &dice.maybe(if is_pair { 35 } else { 15 }, || {
+            let per_pair = if is_pair && dice.percent(70) { " per pair" } else { "" };
+            format!("\n  cooldown {}{per_pair}", world.ticks(&[0, 1, 2, 5, 20]))
+        });
         fields.extend(subjects.into_iter().map(|name| Reading::new(name, Sort::Agent)));
         (text, fields)
     }
 
     fn subjects(&self) -> BTreeSet<String> {
         let zones = self.kept.iter().flat_map(|step| &step.zones).map(|zone| zone.to_string());
-        self.kept.iter().map(|step| step.lead.name.clone()).chain(zones).collect()
+        let agents = self.kept.iter().flat_map(|step| step.partners.iter().chain([&step.lead]));
+        agents.map(|it| it.name.clone()).chain(zones).collect()
+    }
+
+    /// Whether every match has the same two agents, and they are of one source.
+    fn has_one_pair(&self, subjects: &[String]) -> bool {
+        matches!(&self.leads[..], [a, b] if a.reads_input == b.reads_input
+            && subjects.contains(&a.name)
+            && subjects.contains(&b.name)
+            && self.kept.iter().all(|step| !step.partners.is_empty()))
     }
 
     fn owner(&self) -> Owner {
@@ -154,6 +196,10 @@ impl Draft<'_> {
         let bare = world.reading(&step.lead, &step.zones);
         let plain = |text: String| Reading::new(text, Sort::Plain);
         match dice.below(16) {
+            _ if !step.partners.is_empty() && dice.percent(50) => {
+                let reading = world.partner_reading(&step.lead, &dice.pick(&step.partners));
+                if dice.percent(50) { self.folded(reading) } else { reading }
+            }
             0 => plain("count()".into()),
             1 | 2 => plain(format!("count({})", owner.name)),
             3 => plain(format!("count(distinct {})", dice.pick(&Vec::from_iter(self.subjects())))),

@@ -11,15 +11,31 @@ impl World {
     pub fn stream(&self) -> Vec<Event> {
         let dice = &self.dice;
         // Past 64 events, the engine's masks take several words.
-        let count = if self.is_crowded { dice.int(30..=160) } else { dice.int(10..=70) };
+        let count =
+            if self.is_crowded || self.agents > 9 { dice.int(30..=160) } else { dice.int(10..=70) };
         let half_ticks =
             dice.pick(&[&[0, 0, 0, 2][..], &[0, 2, 2, 4], &[0, 1, 1, 2], &[2, 2, 2, 0]]);
         // Agents then come and go, so that they are forgotten and their state is reused.
         let has_turnover = self.agents > 4 && dice.percent(50);
-        let mut spots = vec![(4.0, 4.0); self.agents];
+        // Agents then report in rounds, each at one instant.
+        let is_in_step = self.is_social && dice.percent(35);
+        let start = |_| {
+            if self.is_social {
+                [(); 2].map(|()| dice.int(1..=EDGE - 1) as f64).into()
+            } else {
+                (4.0, 4.0)
+            }
+        };
+        let mut spots: Vec<(f64, f64)> = (0..self.agents).map(start).collect();
         let (mut events, mut time) = (Vec::<Event>::new(), self.first_time);
-        for _ in 0..count {
-            let halves = if dice.percent(4) { dice.int(6..=40) } else { dice.pick(half_ticks) };
+        for turn in 0..count as usize {
+            let halves = match dice.below(100) {
+                _ if is_in_step => 2 * i64::from(turn % self.agents == 0),
+                // So that many agents are fresh at once.
+                _ if self.is_social && self.agents > 4 && dice.percent(70) => 0,
+                0..=3 => dice.int(6..=40),
+                _ => dice.pick(half_ticks),
+            };
             time = time + Duration(halves * self.tick.0 / 2);
             let now = events.partition_point(|event| event.stamp.end < time);
             if now < events.len() && dice.percent(10) {
@@ -27,7 +43,11 @@ impl World {
                 continue;
             }
             let agent = match has_turnover {
-                true => (events.len() / 6 + dice.below(2)) % self.agents,
+                true => {
+                    (events.len() / 6 + dice.below(2 + 2 * usize::from(self.is_social)))
+                        % self.agents
+                }
+                false if is_in_step => turn % self.agents,
                 false => dice.below(self.agents),
             };
             spots[agent] = self.wander(spots[agent]);
@@ -79,13 +99,20 @@ impl World {
                 };
                 Location::of_cells((0..dice.pick(&[1, 1, 2, 3])).map(near).collect())
             }
-            _ if dice.percent(5) => Location::Point(self.point(east + 500.0, north)),
+            _ if dice.percent(5) => Location::Point(self.point(east + 50.0, north - 500.0)),
             _ => Location::Point(self.point(east, north)),
         }
     }
 
     fn measure(&self, measure: Measure) -> f64 {
         match measure {
+            // Carried a long way, even backwards.
+            Measure::Speed if self.is_social && self.dice.percent(20) => {
+                self.dice.pick(&[-20.0, 0.25, 40.0, 80.0, 160.0])
+            }
+            Measure::Heading if self.is_social && self.dice.percent(60) => {
+                90.0 * self.dice.int(0..=3) as f64
+            }
             Measure::Speed => 5.0 * self.small_number() as f64,
             Measure::Heading => 22.5 * self.dice.int(0..=15) as f64,
             Measure::Accel => self.dice.int(-2..=2) as f64,
@@ -99,6 +126,7 @@ impl World {
                 self.dice.pick(&["", "", "n/a", "1.0", "0.1", "-0"]).into()
             }
             "load" => self.small_number().to_string(),
+            "peer" => self.agent(),
             "route" => self.route(),
             "open" => self.dice.pick(&["true", "false", "TRUE"]).into(),
             _ => self.zone(),

@@ -1,5 +1,6 @@
 //! What a rule can read from an event, and comparisons that suit each sort of value.
 
+use wayside_geo::sector::SECTORS;
 use wayside_model::schema::{Measure, PlaceForm};
 use wayside_model::time::TimeForm;
 
@@ -23,6 +24,7 @@ pub enum Sort {
     Kind,
     Direction,
     Weekday,
+    Sector,
     Truth,
 }
 
@@ -62,11 +64,17 @@ pub struct Owner {
     pub reads_input: bool,
 }
 
+impl Owner {
+    pub fn is_named(&self) -> bool {
+        self.name.starts_with(char::is_uppercase)
+    }
+}
+
 impl World {
     /// The attributes of the input's events, or those that all matches have.
     pub fn attributes(&self, of_input: bool) -> Vec<Reading> {
         let schema = &self.schema;
-        let has = |it: Measure| self.has_points() || (of_input && schema.reports[it as usize]);
+        let has = |it: Measure| of_input && (self.has_points() || schema.reports[it as usize]);
         let all = [
             (true, "id", Sort::Agent),
             (true, "time.end", Sort::Instant),
@@ -77,7 +85,7 @@ impl World {
             (schema.place == PlaceForm::Metres, "y", Sort::Coordinate),
             (schema.place == PlaceForm::Degrees, "lon", Sort::Coordinate),
             (has(Measure::Speed), "speed", Sort::Speed),
-            (has(Measure::Speed) && of_input, "speed", Sort::Speed),
+            (has(Measure::Speed), "speed", Sort::Speed),
             (has(Measure::Speed) || has(Measure::Accel), "accel", Sort::Accel),
             (has(Measure::Heading), "heading", Sort::Angle),
             (has(Measure::Heading), "direction", Sort::Direction),
@@ -88,6 +96,7 @@ impl World {
             (of_input, "load", Sort::Load),
             (of_input, "route", Sort::Route),
             (of_input, "route", Sort::Route),
+            (of_input, "peer", Sort::Agent),
         ];
         all.into_iter().filter(|it| it.0).map(|(_, text, sort)| Reading::new(text, sort)).collect()
     }
@@ -97,7 +106,11 @@ impl World {
         let dice = &self.dice;
         let attribute = dice.pick(&lead.attributes);
         let has_points = self.has_points();
-        match dice.below(16) {
+        let moves = has_points && lead.reads_input;
+        let ago = |it: Reading| {
+            Reading::new(format!("ago({}, {})", it.text, self.ticks(&[1, 2, 5])), it.sort)
+        };
+        match dice.below(22) {
             0 | 1 => attribute.inside("prev"),
             2 if attribute.sort.is_numeric() && attribute.sort != Sort::Coordinate => {
                 Reading::new(format!("abs({0} - prev({0}))", attribute.text), attribute.sort)
@@ -108,11 +121,29 @@ impl World {
                     Reading::new(format!("distance({})", self.area(zones)), Sort::Length);
                 if dice.percent(20) { distance.inside("prev") } else { distance }
             }
-            5 if has_points => Reading::new("angle(heading, bearing(Mixed))", Sort::Angle),
+            5 if moves => Reading::new("angle(heading, bearing(Mixed))", Sort::Angle),
             6 if lead.reads_input => Reading::new("T[route].most", Sort::Load),
             7 if lead.reads_input => Reading::new("load * 2 / load", Sort::Plain),
             8 if dice.percent(30) => attribute.inside("prev").inside("prev"),
             9 if has_points && zones.contains(&"w") => Reading::new("bearing(w)", Sort::Angle),
+            10 => ago(attribute),
+            11 if dice.percent(40) => ago(attribute).inside("prev"),
+            11 => ago(self.reading(lead, &[])),
+            12 if moves => {
+                let place = dice.pick(&[zones, &["R0", "Areas", "Mixed"]].concat());
+                Reading::new(place, Sort::Length).inside("ahead")
+            }
+            13 if moves => Reading::new("turn(prev(heading), heading)", Sort::Angle),
+            14 if !matches!(attribute.sort, Sort::Instant | Sort::Load) => {
+                let default = self.constant(attribute.sort);
+                Reading::new(format!("given(prev({}), {default})", attribute.text), attribute.sort)
+            }
+            15..=18
+                if (self.schema.place, self.schema.time)
+                    == (PlaceForm::Degrees, TimeForm::Calendar) =>
+            {
+                Reading::new("sun()", Sort::Angle)
+            }
             _ => attribute,
         }
     }
@@ -157,7 +188,9 @@ impl World {
             Sort::Speed => format!("{} m/s", 5 * self.small_number()),
             Sort::Accel => format!("{} m/s2", dice.int(-2..=2)),
             Sort::Angle => format!("{} deg", 45 * dice.int(0..=5)),
-            Sort::Length => format!("{} m", dice.pick(&[0, 2, 10, 10, 20, 30])),
+            Sort::Length if dice.percent(10) => dice.pick(&["2 m", "10 m"]).into(),
+            Sort::Length => self.span(&[0.0, 0.2, 1.0, 1.0, 2.0, 3.0]),
+            Sort::Sector => dice.pick(&SECTORS).into(),
             Sort::Duration => self.ticks(&[0, 1, 2, 4]),
             Sort::Coordinate => self.point(dice.int(1..=EDGE - 1) as f64, 0.0).x.to_string(),
             Sort::Agent => format!("\"{}\"", self.agent()),

@@ -6,13 +6,13 @@ use wayside_model::time::{Duration, Time, TimeForm};
 
 use crate::dice::Dice;
 
-/// Things lie on a lattice from 0 to this in each direction, about 10 m apart.
+/// Things lie on a lattice from 0 to this in each direction, mostly about 10 m apart.
 pub const EDGE: i64 = 8;
 const KINDS: [&str; 10] =
     ["car", "bus", "pedestrian", "tram", "van", "taxi", "truck", "ferry", "moped", "péniche"];
 /// Of several lengths, which the engine compares in different ways.
 const ID_STEMS: [&str; 5] = ["v", "v", "bus-", "vehicle-00", "a-rather-long-name-for-an-agent-"];
-pub const COLUMNS: [&str; 4] = ["load", "route", "open", "stop"];
+pub const COLUMNS: [&str; 5] = ["load", "route", "open", "stop", "peer"];
 /// 2026-03-08T00:00:00Z, six hours before a local day that is short in Chicago.
 const SOME_MIDNIGHT: Time = Time(1_772_928_000_000);
 
@@ -26,11 +26,15 @@ pub struct World {
     pub zones: usize,
     /// Many rules of a few forms, so that the engine indexes them.
     pub is_crowded: bool,
+    /// Most rules have partners.
+    pub is_social: bool,
     pub first_time: Time,
     /// About the time between two events.
     pub tick: Duration,
-    /// Where the lattice begins, and its step.
-    lattice: (Point, f64),
+    /// The lattice's step, in metres, roughly.
+    step: f64,
+    /// Where the lattice begins, and its step in each coordinate.
+    lattice: (Point, Point),
 }
 
 impl World {
@@ -48,22 +52,36 @@ impl World {
             columns: COLUMNS.map(column).into(),
             open: dice.percent(30),
         };
-        let is_slow = time == TimeForm::Calendar && dice.percent(30);
+        let is_social = dice.percent(if place == Nowhere { 15 } else { 50 });
+        let is_slow = time == TimeForm::Calendar && dice.percent(if is_social { 8 } else { 35 });
         let tick = if is_slow { Duration::HOUR } else { Duration::SECOND };
         let first_time = match time {
             TimeForm::Seconds => Time(dice.pick(&[0, 0, -10_000])),
             TimeForm::Clock => Time(Duration::DAY.0 - 15_000),
             TimeForm::Calendar => SOME_MIDNIGHT - Duration(15 * tick.0),
         };
+        // Footprints touch on a fine lattice, and a coarse one spans several of the engine's tiles.
+        let step = if is_social { dice.pick(&[2.5, 10.0, 10.0, 40.0]) } else { 10.0 };
         let lattice = match place {
-            Degrees => (Point { x: dice.pick(&[-97.7, 11.0, 179.9996]), y: 30.2 }, 0.0001),
-            _ => (Point { x: 0.0, y: 0.0 }, 10.0),
+            Degrees => {
+                // Near a pole, north differs from one agent to the next.
+                let (y, stretch) =
+                    dice.pick(&[(30.2, 1.0), (30.2, 1.0), (-0.0002, 1.0), (89.9, 500.0)]);
+                let step = Point { x: stretch * step / 1e5, y: step / 1e5 };
+                (Point { x: dice.pick(&[-97.7, 11.0, 180.0 - 4.0 * step.x]), y }, step)
+            }
+            _ => {
+                let corner = dice.pick(&[0.0, -4.0 * step]);
+                (Point { x: corner, y: corner }, Point { x: step, y: step })
+            }
         };
-        let is_crowded = dice.percent(10);
+        let is_crowded = dice.percent(if is_social { 5 } else { 12 });
         World {
             has_grid: place != Nowhere && dice.percent(50),
             agents: dice.pick(if is_crowded {
                 &[3, 12, 12][..]
+            } else if is_social {
+                &[2, 3, 3, 4, 4, 6, 9, 24]
             } else {
                 &[1, 2, 2, 2, 3, 3, 4, 9]
             }),
@@ -73,6 +91,8 @@ impl World {
             dice,
             schema,
             is_crowded,
+            is_social,
+            step,
             first_time,
             tick,
             lattice,
@@ -93,14 +113,19 @@ impl World {
 
     pub fn point(&self, east: f64, north: f64) -> Point {
         let (corner, step) = self.lattice;
-        let x = corner.x + east * step;
+        let x = corner.x + east * step.x;
         let wraps = self.schema.place == PlaceForm::Degrees && x > 180.0;
-        Point { x: if wraps { x - 360.0 } else { x }, y: corner.y + north * step }
+        Point { x: if wraps { x - 360.0 } else { x }, y: corner.y + north * step.y }
     }
 
     /// One of these numbers of ticks, as a rule writes it.
     pub fn ticks(&self, counts: &[i64]) -> String {
         Duration(self.dice.pick(counts) * self.tick.0).to_string()
+    }
+
+    /// One of these numbers of the lattice's steps, as a rule writes it.
+    pub fn span(&self, steps: &[f64]) -> String {
+        format!("{} m", self.dice.pick(steps) * self.step)
     }
 
     pub fn id(&self, agent: usize) -> String {
