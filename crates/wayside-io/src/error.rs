@@ -7,6 +7,8 @@ pub enum ReadError {
     /// The input or the flags must change. The message says how.
     #[error("{}: {message}", printable(.input))]
     NotUnderstood { input: String, message: String },
+    #[error("{}: it is empty", printable(.input))]
+    Empty { input: String },
     #[error("cannot read {}: {cause}", printable(.input))]
     Io { input: String, cause: std::io::Error },
 }
@@ -23,7 +25,7 @@ impl ReadError {
     /// 2 when the input cannot be understood, and 1 for any other failure.
     pub fn exit_status(&self) -> u8 {
         match self {
-            ReadError::NotUnderstood { .. } => 2,
+            ReadError::NotUnderstood { .. } | ReadError::Empty { .. } => 2,
             ReadError::Io { .. } => 1,
         }
     }

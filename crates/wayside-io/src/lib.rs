@@ -17,7 +17,7 @@ pub use read::counts::{Notes, ReadCounts};
 pub use read::decoder::{Decoded, Decoder, Origins};
 pub use read::definitions::Definitions;
 pub use read::input::{Content, Input, Pace, RoleColumn, Source};
-pub use read::options::{ReadOptions, Role, parse_timezone};
+pub use read::options::{ReadOptions, Role, UNKNOWN_SPEED, parse_timezone};
 pub use read::reject::{Reject, RejectWriter};
 pub use read::table::read_table;
 pub use read::times::TimeFormat;

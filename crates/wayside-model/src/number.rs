@@ -6,7 +6,14 @@ use smallvec::SmallVec;
 /// The finite number that `text` spells, or NaN, which stands for "missing" in columns.
 #[inline]
 pub fn parse_number(text: &str) -> f64 {
-    fast_float2::parse::<f64, _>(text).ok().filter(|number| number.is_finite()).unwrap_or(f64::NAN)
+    let number = fast_float2::parse::<f64, _>(text).ok().or_else(|| after_minus_sign(text));
+    number.filter(|number| number.is_finite()).unwrap_or(f64::NAN)
+}
+
+/// Some locales write U+2212 for the hyphen.
+fn after_minus_sign(text: &str) -> Option<f64> {
+    let size = text.strip_prefix('\u{2212}').filter(|size| !size.starts_with(['-', '+']))?;
+    fast_float2::parse::<f64, _>(size).ok().map(|size| -size)
 }
 
 /// Appends the shortest JSON number that reads back as the finite `number`.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wayside_model::suggest::quote;
 
+use super::options::Role;
 use super::reject::Reject;
 use crate::ReadError;
 
@@ -77,6 +78,8 @@ pub struct ReadCounts {
     pub skipped: u64,
     /// Values that could not be read, in records that were kept.
     pub garbled: u64,
+    /// By [`Role`], those of `garbled` that were in its column.
+    pub garbled_roles: [u64; Role::ALL.len()],
     /// Lines that were not UTF-8, and were read as Windows-1252.
     pub recoded: u64,
     /// Records with both a longitude and a latitude, good or bad.
@@ -91,6 +94,8 @@ pub struct ReadCounts {
     pub bad_headings: u64,
     /// Speeds and courses dropped for being the AIS code for "unavailable".
     pub unavailable: u64,
+    /// Speeds dropped for being exactly -1.
+    pub unknown_speeds: u64,
     /// The line and reason of the first few skipped records.
     pub first_skipped: Vec<(u64, String)>,
     /// The line and reason of the first few garbled values.
@@ -107,6 +112,8 @@ impl ReadCounts {
         self.records += other.records;
         self.skipped += other.skipped;
         self.garbled += other.garbled;
+        self.garbled_roles.iter_mut().zip(other.garbled_roles).for_each(|(ours, it)| *ours += it);
+        self.unknown_speeds += other.unknown_speeds;
         self.recoded += other.recoded;
         self.positions += other.positions;
         self.at_zero += other.at_zero;
@@ -136,14 +143,23 @@ impl ReadCounts {
     /// For the end of the input called `input`: fails if most of it was not usable.
     pub fn check(&self, input: &str) -> Result<(), ReadError> {
         if self.skipped * 2 > self.records {
-            let mut message = match self.events() {
+            let message = match self.events() {
                 0 => "no record could be read".to_string(),
                 _ => format!("{} of {} records could not be read", self.skipped, self.records),
             };
-            for (line, reason) in &self.first_skipped {
-                message += &format!("\n  line {line}: {reason}");
-            }
-            return Err(ReadError::not_understood(input, message));
+            return Err(ReadError::not_understood(input, message + &lines(&self.first_skipped)));
+        }
+        let mut roles = Role::ALL.into_iter().zip(self.garbled_roles);
+        if let Some((role, count)) = roles.find(|(_, count)| count * 2 > self.events()) {
+            return Err(ReadError::not_understood(
+                input,
+                format!(
+                    "the {role} could not be read in {count} of {} records{}\n  \
+                 name another column with `--column {role}=NAME`, or do without by `--column {role}=`",
+                    self.events(),
+                    lines(&self.first_garbled)
+                ),
+            ));
         }
         if self.bad_latitudes * 2 > self.positions - self.at_zero {
             return Err(ReadError::not_understood(input, SWAPPED));
@@ -153,32 +169,47 @@ impl ReadCounts {
 
     /// A sentence for each thing that was dropped or changed, for the closing summary.
     pub fn warnings(&self) -> Vec<String> {
-        let none = &Vec::new();
+        const DERIVED: &str =
+            "\n  a missing speed, heading or acceleration is derived instead, where it can be";
+        let derivable = [Role::Speed, Role::Heading, Role::Accel];
+        let mut garbled = lines(&self.first_garbled);
+        garbled.extend(
+            derivable.iter().any(|&it| self.garbled_roles[it as usize] > 0).then_some(DERIVED),
+        );
+        let none = "";
         [
-            (self.skipped, "record", "skipped", &self.first_skipped),
-            (self.garbled, "value", "unreadable, and taken as missing", &self.first_garbled),
+            (self.skipped, "record", "skipped", &*lines(&self.first_skipped)),
+            (self.garbled, "value", "unreadable, and taken as missing", &garbled),
             (self.recoded, "line", "not UTF-8, and read as Windows-1252", none),
             (self.at_zero, "position", "exactly 0, 0, and taken as missing", none),
             (self.out_of_range, "position", "out of range, and taken as missing", none),
-            (self.bad_headings, "heading", "outside 0 to 360, and taken as missing", none),
+            (self.bad_headings, "heading", "outside 0 to 360, and taken as missing", DERIVED),
+            (
+                self.unknown_speeds,
+                "speed",
+                "-1, which means unknown, and taken as missing",
+                DERIVED,
+            ),
             (
                 self.unavailable,
                 "value",
                 "the AIS code for \"unavailable\", and taken as missing",
-                none,
+                DERIVED,
             ),
         ]
         .into_iter()
         .filter(|(count, ..)| *count > 0)
-        .map(|(count, noun, fate, examples)| {
+        .map(|(count, noun, fate, details)| {
             let verb = if count == 1 { " was" } else { "s were" };
-            let examples =
-                examples.iter().map(|(line, reason)| format!("\n  line {line}: {reason}"));
-            format!("{count} {noun}{verb} {fate}{}", examples.collect::<String>())
+            format!("{count} {noun}{verb} {fate}{details}")
         })
         .chain(self.notes.0.iter().map(|(note, noted)| noted.warning(note)))
         .collect()
     }
+}
+
+fn lines(examples: &[(u64, String)]) -> String {
+    examples.iter().map(|(line, reason)| format!("\n  line {line}: {reason}")).collect()
 }
 
 fn keep_first(examples: &mut Vec<(u64, String)>, more: &[(u64, String)]) {

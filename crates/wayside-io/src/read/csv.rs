@@ -145,6 +145,14 @@ impl Dialect {
         text.len()
     }
 
+    /// Whether several lines of one record would each be a whole record, but for the quotes.
+    #[cold]
+    fn looks_like_records(self, record: &[u8]) -> bool {
+        let is_whole =
+            |line: &&[u8]| line.split(|&byte| byte == self.separator).count() == self.width;
+        record.split(|&byte| byte == b'\n').filter(is_whole).count() > 1
+    }
+
     /// Splits whole records, keeping the `wanted` columns.
     pub fn split(
         self,
@@ -182,6 +190,9 @@ impl Dialect {
                 match self.scan(text, start, &mut fields) {
                     Scan::Whole { end: last, lines: count } if fields.len() == self.width => {
                         (end, lines) = (last, count);
+                        if lines > 1 && self.looks_like_records(&text[start..end]) {
+                            records.swallowing.push(line);
+                        }
                         quoted_rows.push(firsts.len());
                         quoted_cells.extend(wanted.iter().map(|&column| match fields[column] {
                             field if field.has_doubled_quotes => respelt.add(&field.text(&chunk)),

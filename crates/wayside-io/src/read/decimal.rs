@@ -60,7 +60,8 @@ pub fn short_decimal(text: &[u8], cell: Span, point: u8) -> Option<f64> {
 
 /// The digits before and after the comma of a number such as `-48,1`.
 pub fn split_at_comma(cell: &str) -> Option<(&str, &str)> {
-    let (whole, fraction) = cell.strip_prefix(['-', '+']).unwrap_or(cell).split_once(',')?;
+    let (whole, fraction) =
+        cell.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(cell).split_once(',')?;
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let decimals = fraction.split_once(['e', 'E']).map_or(fraction, |(decimals, _)| decimals);
     (is_digits(whole) && is_digits(decimals)).then_some((whole, fraction))

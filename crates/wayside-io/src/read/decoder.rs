@@ -16,18 +16,25 @@ use wayside_model::unit::Unit;
 
 use super::cells::{cell_at, parse_cells};
 use super::chunker::{Chunk, Held};
-use super::counts::ReadCounts;
+use super::clock_changes::note_clock_changes;
+use super::counts::{Note, ReadCounts};
 use super::decimal::{any_number, short_decimal, split_at_comma};
 use super::encoding::to_text;
 use super::jsonl::{self, Key};
-use super::options::Role;
+use super::options::{Role, UNKNOWN_SPEED};
 use super::plan::{Plan, Syntax, is_bad_latitude};
 use super::records::Records;
 use super::reject::Reject;
-use super::times::split_interval;
+use super::times::{TimeFormat, split_interval};
 
 /// Stands for a time that could not be read. No supported time is this early.
 const NO_TIME: Time = Time::MIN;
+
+const SWALLOWING: Note = Note {
+    noun: "record",
+    fate: "read across lines that look like records of their own",
+    advice: "a stray quote may have swallowed them; if so, remove it or double it",
+};
 
 pub struct Decoded {
     pub batch: Batch,
@@ -88,6 +95,7 @@ pub struct Decoder {
     slots: [Option<Slot>; Role::ALL.len()],
     /// By the layout's fields.
     fields: Vec<Option<usize>>,
+    header_digest: u64,
 }
 
 impl Decoder {
@@ -123,7 +131,7 @@ impl Decoder {
                         unavailable: choice.unavailable.map(parse_number),
                     })
                 }
-                None if is_wanted && is_json && may_come_late => {
+                None if is_wanted && is_json && may_come_late && !plan.unset.contains(&role) => {
                     let unit = plan.said_units[role as usize];
                     let converts = unit.is_none() && role.measure().is_some();
                     Some(Slot {
@@ -150,7 +158,8 @@ impl Decoder {
             Some(add(index, path(index)))
         };
         let fields = layout.fields.iter().map(field).collect();
-        (Decoder { plan, layout, indexes, keys, slots, fields }, refusal)
+        let header_digest = plan.header_digest();
+        (Decoder { plan, layout, indexes, keys, slots, fields, header_digest }, refusal)
     }
 
     /// The names of the columns that a translator must fill, in lower case.
@@ -178,10 +187,13 @@ impl Decoder {
         counts.records = (records.len() + skipped) as u64;
         let mut batch = Batch::new(self.layout.clone());
 
-        self.read_ids_and_times(&mut records, &mut batch);
+        for line in &records.swallowing {
+            counts.notes.add(SWALLOWING, &format!("line {line}"));
+        }
+        self.read_ids_and_times(&mut records, &mut batch, &mut counts);
         let hash = |span: &Span| hash_bytes(&records.text.as_bytes()[span.range()]);
         batch.id_hashes = batch.ids.iter().map(hash).collect();
-        batch.digests = records.spans.iter().map(hash).collect();
+        batch.digests = records.spans.iter().map(|span| hash(span) ^ self.header_digest).collect();
         match self.layout.place {
             PlaceForm::Nowhere => {}
             PlaceForm::Metres => {
@@ -225,15 +237,20 @@ impl Decoder {
     }
 
     /// Also removes the records in which either cannot be read.
-    fn read_ids_and_times(&self, records: &mut Records, batch: &mut Batch) {
+    fn read_ids_and_times(
+        &self,
+        records: &mut Records,
+        batch: &mut Batch,
+        counts: &mut ReadCounts,
+    ) {
         batch.ids = self.take(records, Role::Id);
         let has_start = self.slot(Role::Start).is_some();
         let end_cells = self.take(records, if has_start { Role::End } else { Role::Time });
         let own_start_cells = has_start.then(|| self.take(records, Role::Start));
         let start_cells = own_start_cells.as_ref().unwrap_or(&end_cells);
-        batch.ends = self.read_times(records, &end_cells, |(_, end)| end);
+        batch.ends = self.read_times(records, &end_cells, |(_, end)| end, counts);
         if self.plan.intervals {
-            batch.starts = self.read_times(records, start_cells, |(start, _)| start);
+            batch.starts = self.read_times(records, start_cells, |(start, _)| start, counts);
         }
 
         let is_bad = |row: &usize| {
@@ -244,7 +261,7 @@ impl Decoder {
         for &row in &bad {
             let unreadable = |cell: Span| match records.str(cell) {
                 "" => "the time is missing".to_string(),
-                text => format!("{} is not {}", quote(text), self.plan.time_format.describe()),
+                text => self.not_a_time(text),
             };
             let reason = match batch.stamp(row) {
                 stamp if stamp.end == NO_TIME => unreadable(end_cells[row]),
@@ -269,32 +286,44 @@ impl Decoder {
         }
     }
 
+    fn not_a_time(&self, cell: &str) -> String {
+        let mut reason = format!("{} is not {}", quote(cell), self.plan.time_format.describe());
+        if self.plan.time_format_is_early_guess
+            && TimeFormat::guess([cell].into_iter(), None).is_some()
+        {
+            reason += ", as the first records had it; `--time-format` says which form is right";
+        }
+        reason
+    }
+
     /// `side` picks from a cell that holds a whole interval.
     fn read_times(
         &self,
         records: &Records,
         cells: &[Span],
         side: for<'a> fn((&'a str, &'a str)) -> &'a str,
+        counts: &mut ReadCounts,
     ) -> Vec<Time> {
         let Plan { time_format, zone, intervals, .. } = &self.plan;
         let (text, point) = (records.text.as_bytes(), self.point());
+        let spelt = |cell: Span| {
+            let cell = records.str(cell);
+            split_interval(cell).filter(|_| *intervals).map_or(cell, side)
+        };
         // Many agents report in the same second.
         let mut last: (&[u8], Time) = (&[], NO_TIME);
         let read = |&cell: &Span| {
             if text[cell.range()] != *last.0 {
-                let time =
-                    time_format.of_number(|| short_decimal(text, cell, point)).or_else(|| {
-                        let cell = records.str(cell);
-                        time_format.parse(
-                            split_interval(cell).filter(|_| *intervals).map_or(cell, side),
-                            zone,
-                        )
-                    });
+                let time = time_format
+                    .of_number(|| short_decimal(text, cell, point))
+                    .or_else(|| time_format.parse(spelt(cell), zone));
                 last = (&text[cell.range()], time.unwrap_or(NO_TIME));
             }
             last.1
         };
-        cells.iter().map(read).collect()
+        let times: Vec<Time> = cells.iter().map(read).collect();
+        note_clock_changes(&times, |row| spelt(cells[row]), time_format, zone, &mut counts.notes);
+        times
     }
 
     /// In base units.
@@ -306,17 +335,23 @@ impl Decoder {
             .iter()
             .map(|&cell| short_decimal(text, cell, point).unwrap_or(f64::NAN))
             .collect();
+        let unknown = if role == Role::Speed { UNKNOWN_SPEED } else { f64::NAN };
         // A second pass keeps the rare cases out of the first.
         for (row, (number, &cell)) in numbers.iter_mut().zip(&cells).enumerate() {
             if number.is_nan() && cell.start != cell.end {
                 match any_number(records.str(cell), self.plan.has_decimal_comma) {
                     Some(parsed) => *number = parsed,
-                    None => records.reject(
-                        row,
-                        format!("the {role} {} is not a number", quote(records.str(cell))),
-                        true,
-                    ),
+                    None => {
+                        let reason =
+                            format!("the {role} {} is not a number", quote(records.str(cell)));
+                        records.reject(row, reason, true);
+                        counts.garbled_roles[role as usize] += 1;
+                    }
                 }
+            }
+            if *number == unknown {
+                *number = f64::NAN;
+                counts.unknown_speeds += 1;
             }
         }
         if let Some(code) = slot.unavailable {
@@ -400,7 +435,9 @@ impl Decoder {
             };
             self.read_points(records, Role::Col, Role::Row, counts).into_iter().map(cell).collect()
         };
+        let role = if self.slot(Role::Cells).is_some() { Role::Cells } else { Role::Row };
         let or_missing = |(row, read): (usize, Result<Location, String>)| {
+            counts.garbled_roles[role as usize] += u64::from(read.is_err());
             read.map_err(|reason| records.reject(row, reason, true)).unwrap_or_default()
         };
         read.into_iter().enumerate().map(or_missing).collect()

@@ -1,5 +1,9 @@
 //! Finds the separator and the header of a CSV file, below any title lines.
 
+use std::cmp::Reverse;
+
+use wayside_model::number::parse_number;
+
 use super::csv::{Dialect, Scan};
 use super::cutter::Body;
 use super::names::Name;
@@ -132,12 +136,29 @@ fn header(separator: u8, rows: &[Row]) -> Header {
     Header { dialect, names, line: first.line, body: first.after }
 }
 
-/// The separator that gives the first line of a table the most fields.
-pub fn separator_of_table(text: &str) -> u8 {
-    let width = |&separator: &u8| {
+/// The separator of a table, and where its header begins, below any title lines.
+pub fn find_table(text: &str) -> (u8, Body) {
+    let found = |separator: u8| {
         let rows = first_rows(text, separator);
-        let width = rows.first().map_or(0, |row| row.fields.len());
-        (width > 1 && usual_width(&rows).0 == width, width)
+        let index = table_header(&rows);
+        let width = rows.get(index.unwrap_or(0)).map_or(0, |row| row.fields.len());
+        let start =
+            index.and_then(|it| it.checked_sub(1)).map_or(Body::default(), |it| rows[it].after);
+        ((index.is_some(), Reverse(start.offset), width), (separator, start))
     };
-    SEPARATORS.into_iter().max_by_key(width).unwrap_or(b',')
+    let best = SEPARATORS.map(found).into_iter().max_by_key(|(merit, _)| *merit);
+    best.map_or((b',', Body::default()), |(_, it)| it)
+}
+
+/// A table's names are not known, so its header is the first row of the usual width.
+fn table_header(rows: &[Row]) -> Option<usize> {
+    // Spreadsheets pad a title with separators.
+    let is_title =
+        |row: &Row| row.fields.len() != 2 && row.fields[1..].iter().all(String::is_empty);
+    let first = rows.iter().position(|row| !is_title(row))?;
+    let (width, count) = usual_width(&rows[first..]);
+    let index = first + rows[first..].iter().position(|row| row.fields.len() == width)?;
+    // Otherwise a header with a name too few would give way to the first record.
+    let is_names = rows[index].fields.iter().all(|it| parse_number(it).is_nan());
+    (width > 1 && (index == 0 || (is_names && count > 1))).then_some(index)
 }

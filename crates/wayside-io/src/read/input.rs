@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use wayside_model::schema::{Layout, Schema};
+use wayside_model::schema::{Layout, Measure, Schema};
 use wayside_model::unit::Unit;
 
 use super::chunker::{Chunker, Supply};
@@ -67,6 +67,7 @@ pub struct Input {
     /// Known only for a regular file.
     size: Option<u64>,
     format: String,
+    is_empty: bool,
     /// At the first record.
     supply: Supply,
     plan: Plan,
@@ -107,6 +108,7 @@ impl Content {
         options: &ReadOptions,
     ) -> Result<Content, ReadError> {
         let refuse = |message: String| ReadError::not_understood(name, message);
+        let mut is_empty = false;
         let (format, supply, plan) = match recognise(name, reader, pace, options)? {
             Found::Definitions(definitions) => return Ok(Content::Definitions(definitions)),
             Found::Translated(translator, outline) => {
@@ -116,6 +118,7 @@ impl Content {
             }
             Found::Plain(plain) => {
                 let Plain { cutter, encoding, sample, mut plan } = *plain;
+                is_empty = sample.is_whole && sample.seen() == 0;
                 let mut has_seen_all = sample.is_whole;
                 if let Some(path) = path.filter(|_| plan.evidence.wants_more() && !has_seen_all) {
                     look_for_date_order(name, path, sample.body, &mut plan)?;
@@ -126,7 +129,7 @@ impl Content {
             }
         };
         let (name, schema, definitions) = (name.into(), plan.schema(), Arc::default());
-        let input = Input { name, size: None, format, supply, plan, schema, definitions };
+        let input = Input { name, size: None, format, is_empty, supply, plan, schema, definitions };
         Ok(Content::Events(Box::new(input)))
     }
 
@@ -184,10 +187,33 @@ impl Input {
     /// Whether speeds may come, and neither a name nor a flag gives their unit. It is then m/s.
     pub fn speed_unit_is_assumed(&self) -> bool {
         match self.plan.get(Role::Speed) {
-            _ if matches!(self.supply, Supply::Translated(_)) => false,
+            _ if self.has_fixed_roles() => false,
             Some(taken) => taken.unit.is_none(),
-            None => self.schema.open && self.plan.said_units[Role::Speed as usize].is_none(),
+            None => {
+                self.schema.reports[Measure::Speed as usize]
+                    && self.plan.said_units[Role::Speed as usize].is_none()
+            }
         }
+    }
+
+    /// Whether it has a header and nothing else.
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+
+    /// Whether its format fixes its roles, so that no column was chosen.
+    pub fn has_fixed_roles(&self) -> bool {
+        matches!(self.supply, Supply::Translated(_))
+    }
+
+    /// Whether a flag leaves `role` without a column.
+    pub fn is_unset(&self, role: Role) -> bool {
+        self.plan.unset.contains(&role)
+    }
+
+    /// Whether its first dates give no offset, and no flag gives their zone. It is then UTC.
+    pub fn has_times_without_zone(&self) -> bool {
+        self.plan.zone_is_assumed
     }
 
     /// In the order of [`Role::ALL`].

@@ -12,10 +12,10 @@ use serde_json::value::RawValue;
 use wayside_model::batch::Span;
 use wayside_model::number::{number_to_string, parse_number};
 use wayside_model::suggest::printable;
-use wayside_model::unit::Unit;
+use wayside_model::unit::{Dimension, Unit};
 
 use super::names::{Name, Rank};
-use super::options::Role;
+use super::options::{Role, UNKNOWN_SPEED};
 use super::records::{Records, Respelt, span, without_ending};
 use crate::limits::DEEPEST_JSON;
 
@@ -162,6 +162,12 @@ pub fn split(mut chunk: String, first_line: u64, keys: &[Key]) -> Records {
                 }
                 let cell = match (&target.unit, &value) {
                     (Some(Err(unit)), _) => respelt.add(&format!("{value} {unit}")),
+                    (Some(Ok(unit)), _)
+                        if unit.dimension == Dimension::SPEED
+                            && parse_number(&value) == UNKNOWN_SPEED =>
+                    {
+                        respelt.add(&value)
+                    }
                     (Some(Ok(unit)), _) => match unit.to_base(parse_number(&value)) {
                         number if number.is_finite() => respelt.add(&number_to_string(number)),
                         _ => respelt.add(&value),

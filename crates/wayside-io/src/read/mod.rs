@@ -17,6 +17,7 @@ pub mod times;
 pub mod zones;
 
 mod cells;
+mod clock_changes;
 mod csv;
 mod cutter;
 mod dates;

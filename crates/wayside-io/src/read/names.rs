@@ -63,6 +63,16 @@ const FOREIGN: &str = "wind max maximum min minimum avg average mean limit targe
     row record message msg event zone road link edge segment direction dest destination origin \
     pickup dropoff start end arrival departure scheduled travel idle dwell wait leader";
 
+/// Prefixes, besides those in [`OWN`], that make an id the id of something that moves.
+const MOVERS: &str = "taxi cab van lorry coach tram train bike bicycle scooter moped boat ferry \
+    aircraft plane drone uav robot agv forklift tractor trailer person pedestrian animal";
+
+/// Words that end the name of a column of times.
+const TIMES: &str = "time timestamp datetime ts epoch utc hour hours clock at update updated seen";
+
+/// Words of [`FOREIGN`] that are about the record, whose time is the event's.
+const RECORDS: &str = "row record message msg event frame";
+
 fn has(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|it| it == word)
 }
@@ -105,6 +115,19 @@ impl Name {
         rank(&self.words, ["date day", ""], true).is_some_and(|rank| rank < Rank::Foreign)
     }
 
+    pub fn is_about_a_mover(&self) -> bool {
+        self.words.iter().rev().nth(1).is_some_and(|word| has(MOVERS, word))
+    }
+
+    pub fn is_about_time(&self) -> bool {
+        self.words.last().is_some_and(|word| has(TIMES, word)) || self.fit(Role::Time).is_some()
+    }
+
+    /// Whether it names a time, and not that of something else such as an arrival.
+    pub fn is_own_time(&self) -> bool {
+        self.is_about_time() && self.words.iter().all(|it| !has(FOREIGN, it) || has(RECORDS, it))
+    }
+
     pub fn fit(&self, role: Role) -> Option<Fit> {
         if role == Role::Kind && self.is("geometrytype") {
             return None;
@@ -114,10 +137,10 @@ impl Name {
             role,
             Role::Id | Role::Time | Role::Lon | Role::Lat | Role::Speed | Role::Heading
         );
-        (0..self.words.len().min(3)).find_map(|unit_words| {
+        (0..self.words.len().min(LONGEST_UNIT + 1)).find_map(|unit_words| {
             let (words, suffix) = self.words.split_at(self.words.len() - unit_words);
             let rank = rank(words, names(role), takes_any_prefix)?;
-            let suffix = suffix.join("/");
+            let suffix = unit_of(suffix);
             let is_time_note =
                 role.is_time() && has("us ns millis micros nanos utc gmt iso unix epoch", &suffix);
             if unit_words > 0 && !is_time_note && role.unit(&suffix).is_err() {
@@ -136,12 +159,23 @@ impl Name {
 
     /// The unit in a name that the user chose for `role`, whatever the rest of it says.
     pub fn unit(&self, role: Role) -> Option<String> {
-        let suffixes = (1..self.words.len().min(3))
+        let suffixes = (1..self.words.len().min(LONGEST_UNIT + 1))
             .rev()
-            .map(|count| self.words[self.words.len() - count..].join("/"));
+            .map(|count| unit_of(&self.words[self.words.len() - count..]));
         let mut known = suffixes.filter(|suffix| role.unit(suffix).is_ok());
         self.note.clone().or_else(|| known.next())
     }
+}
+
+/// In words, as in "in km per h".
+const LONGEST_UNIT: usize = 4;
+
+fn unit_of(words: &[String]) -> String {
+    let words = match words {
+        [first, rest @ ..] if first == "in" && !rest.is_empty() => rest,
+        _ => words,
+    };
+    words.join("/").replace("/per/", "/")
 }
 
 fn rank(words: &[String], [usual, other]: [&str; 2], takes_any_prefix: bool) -> Option<Rank> {
@@ -195,6 +229,9 @@ mod tests {
             ("Speed (km/h)", Role::Speed, Some("km/h")),
             ("speed_m_s", Role::Speed, Some("m/s")),
             ("speedKph", Role::Speed, Some("kph")),
+            ("Speed in mph", Role::Speed, Some("mph")),
+            ("speed_km_per_h", Role::Speed, Some("km/h")),
+            ("time_in_ms", Role::Time, Some("ms")),
             ("SOG", Role::Speed, Some("kn")),
             ("VehicleV", Role::Speed, Some("km/h")),
             ("VehicleAcc", Role::Accel, None),

@@ -11,6 +11,9 @@ use wayside_model::vectors::Vectors;
 
 use super::times::TimeFormat;
 
+/// How phones and many trackers say that they do not know their speed.
+pub const UNKNOWN_SPEED: f64 = -1.0;
+
 /// What a column means to the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -70,15 +73,16 @@ impl Role {
     /// The unit that `text` names, if this role can have it.
     pub fn unit(self, text: &str) -> Result<Unit, String> {
         let dimension = self.dimension().ok_or_else(|| format!("`{self}` takes no unit"))?;
-        let text =
-            if self == Role::Speed && text.eq_ignore_ascii_case("ms") { "m/s" } else { text };
-        Unit::loosely_named(text).filter(|unit| unit.dimension == dimension).ok_or_else(|| {
-            format!(
-                "{} is not a unit of `{self}`, which takes {}",
-                quote(text),
-                dimension.unit_names()
-            )
-        })
+        let respelt = speed_unit(text).filter(|_| self == Role::Speed);
+        Unit::loosely_named(respelt.unwrap_or(text))
+            .filter(|unit| unit.dimension == dimension)
+            .ok_or_else(|| {
+                format!(
+                    "{} is not a unit of `{self}`, which takes {}",
+                    quote(text),
+                    dimension.unit_names()
+                )
+            })
     }
 
     pub(crate) fn is_time(self) -> bool {
@@ -91,6 +95,21 @@ impl Role {
 
     pub(crate) fn is_coordinate(self) -> bool {
         self == Role::Id || self.is_time() || self.is_place()
+    }
+}
+
+/// The usual spelling of a speed's unit, from one such as `kmhr` or `in miles per hour`.
+fn speed_unit(text: &str) -> Option<&'static str> {
+    let text = text.to_lowercase().replace("meter", "metre").replace("metres", "metre");
+    let words = text.split([' ', '/', '_', '.']).filter(|word| !matches!(*word, "in" | "per"));
+    match words.collect::<String>().as_str() {
+        "kmh" | "kph" | "kmhr" | "kmhour" | "kmperh" | "kmperhour" | "kilometrehour" => {
+            Some("km/h")
+        }
+        "mph" | "mih" | "mihr" | "milesh" | "mileshr" | "mileshour" => Some("mph"),
+        "ms" | "msec" | "msecond" | "metres" | "metresec" | "metresecond" => Some("m/s"),
+        "kn" | "knots" => Some("kn"),
+        _ => None,
     }
 }
 
@@ -117,13 +136,14 @@ impl FromStr for Role {
 /// Of two settings for one role, the later holds.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
-    /// A name, a number from 1, a dotted path in JSON, or two of those joined by `+`.
+    /// A name, a number from 1, a dotted path in JSON, or two of those joined by `+`. Empty if
+    /// the role is to have no column.
     pub columns: Vec<(Role, String)>,
     /// These override the units in a header.
     pub units: Vec<(Role, Unit)>,
     pub time_format: Option<TimeFormat>,
-    /// For dates that give no offset.
-    pub timezone: TimeZone,
+    /// For dates that give no offset, which are otherwise UTC.
+    pub timezone: Option<TimeZone>,
     pub no_header: bool,
     pub vectors: Vectors,
 }
@@ -134,7 +154,7 @@ impl Default for ReadOptions {
             columns: Vec::new(),
             units: Vec::new(),
             time_format: None,
-            timezone: TimeZone::UTC,
+            timezone: None,
             no_header: false,
             vectors: Vectors::fastest(),
         }
@@ -142,12 +162,9 @@ impl Default for ReadOptions {
 }
 
 impl ReadOptions {
-    /// Parses the value of `--column`: `ROLE=NAME`.
+    /// Parses the value of `--column`: `ROLE=NAME`, or `ROLE=` for no column.
     pub fn parse_column(text: &str) -> Result<(Role, String), String> {
-        let (role, name) = text
-            .split_once('=')
-            .filter(|(_, name)| !name.trim().is_empty())
-            .ok_or("expected ROLE=NAME, such as `id=plate`")?;
+        let (role, name) = text.split_once('=').ok_or("expected ROLE=NAME, such as `id=plate`")?;
         Ok((role.trim().parse()?, name.trim().into()))
     }
 
@@ -160,7 +177,22 @@ impl ReadOptions {
     }
 
     pub(crate) fn column(&self, role: Role) -> Option<&str> {
+        self.said(role).filter(|name| !name.is_empty())
+    }
+
+    /// Half of a location is none, so unsetting one axis unsets the other.
+    pub(crate) fn is_unset(&self, role: Role) -> bool {
+        let pairs = [[Role::Lon, Role::Lat], [Role::X, Role::Y], [Role::Row, Role::Col]];
+        let pair = pairs.into_iter().find(|pair| pair.contains(&role)).unwrap_or([role; 2]);
+        pair.into_iter().any(|role| self.said(role) == Some(""))
+    }
+
+    fn said(&self, role: Role) -> Option<&str> {
         self.columns.iter().rfind(|(it, _)| *it == role).map(|(_, name)| name.as_str())
+    }
+
+    pub(crate) fn zone(&self) -> TimeZone {
+        self.timezone.clone().unwrap_or(TimeZone::UTC)
     }
 
     /// The two axes share a unit unless each has its own, and so do the times.

@@ -1,6 +1,7 @@
 //! How an input is to be read: the column and unit of each role, and the form of times and numbers.
 
 use jiff::tz::TimeZone;
+use wayside_model::hash::{combine, hash_bytes};
 use wayside_model::schema::{Column, PlaceForm, Schema};
 use wayside_model::suggest::quote;
 use wayside_model::unit::Unit;
@@ -11,18 +12,11 @@ use super::csv::Dialect;
 use super::dates::OrderEvidence;
 use super::decimal::{any_number, has_decimal_comma};
 use super::options::{ReadOptions, Role};
+use super::roles::forms::{choose_place, choose_times};
 use super::roles::{Choice, Chooser};
 use super::sample::{Doubt, Sample};
 use super::times::{TimeFormat, split_interval};
 use super::translator::Outline;
-
-/// In order of preference.
-const PLACES: [(&[Role], PlaceForm); 4] = [
-    (&[Role::Lon, Role::Lat], PlaceForm::Degrees),
-    (&[Role::X, Role::Y], PlaceForm::Metres),
-    (&[Role::Row, Role::Col], PlaceForm::Cells),
-    (&[Role::Cells], PlaceForm::Cells),
-];
 
 #[derive(Clone, Debug)]
 pub struct Taken {
@@ -50,10 +44,16 @@ pub struct Plan {
     pub taken: Vec<Taken>,
     /// The units that flags give, also for JSON keys that have not come yet.
     pub said_units: [Option<Unit>; Role::ALL.len()],
+    /// The roles that a flag leaves without a column.
+    pub unset: Vec<Role>,
     pub place: PlaceForm,
     pub intervals: bool,
     pub time_format: TimeFormat,
+    /// The format was guessed from records that others will follow.
+    pub time_format_is_early_guess: bool,
     pub zone: TimeZone,
+    /// Dates give no offset, and no flag gives their zone.
+    pub zone_is_assumed: bool,
     pub has_decimal_comma: bool,
     pub vectors: Vectors,
     /// What the sample says about the order of day and month, if the format lacks it.
@@ -73,7 +73,8 @@ impl Plan {
         if let Some(doubt) = chosen.iter().find_map(|(_, choice)| choice.doubt.clone()) {
             return Err(doubt.into());
         }
-        let may_come_late = sample.dialect.is_none() && !sample.is_whole;
+        let may_come_late =
+            sample.dialect.is_none() && !sample.is_whole && !options.is_unset(Role::Lon);
         let place = match choose_place(&chooser, &mut chosen)? {
             PlaceForm::Nowhere if may_come_late => PlaceForm::Degrees,
             place => place,
@@ -92,10 +93,13 @@ impl Plan {
             names,
             taken,
             said_units: Role::ALL.map(|role| options.unit(role)),
+            unset: Role::ALL.into_iter().filter(|&role| options.is_unset(role)).collect(),
             place,
             intervals: false,
             time_format: TimeFormat::dates(),
-            zone: options.timezone.clone(),
+            time_format_is_early_guess: options.time_format.is_none() && !sample.is_whole,
+            zone: options.zone(),
+            zone_is_assumed: false,
             has_decimal_comma: false,
             vectors: options.vectors,
             evidence: OrderEvidence::default(),
@@ -110,7 +114,7 @@ impl Plan {
     pub fn of_outline(outline: Outline, options: &ReadOptions) -> Result<Plan, String> {
         let Outline { format, place, roles, fields, is_open, time_format } = outline;
         let is_fixed = |role: Role| role != Role::Kind && !role.is_place();
-        let column = options.columns.iter().find(|(role, _)| is_fixed(*role));
+        let column = options.columns.iter().find(|(role, name)| is_fixed(*role) || name.is_empty());
         let flag = (column.map(|(role, _)| format!("--column {role}")))
             .or(options.units.first().map(|(role, _)| format!("--unit {role}")));
         if let Some(flag) = flag {
@@ -140,10 +144,13 @@ impl Plan {
             names,
             taken,
             said_units: [None; Role::ALL.len()],
+            unset: Vec::new(),
             place,
             intervals: false,
             time_format: options.time_format.clone().unwrap_or(time_format),
-            zone: options.timezone.clone(),
+            time_format_is_early_guess: false,
+            zone: options.zone(),
+            zone_is_assumed: false,
             has_decimal_comma: false,
             vectors: options.vectors,
             evidence: OrderEvidence::default(),
@@ -218,6 +225,10 @@ impl Plan {
         }
         self.intervals = self.get(Role::Start).is_some()
             || cells.iter().any(|cell| split_interval(cell).is_some());
+        let mut ends = cells.iter().map(|cell| split_interval(cell).map_or(&**cell, |it| it.1));
+        self.zone_is_assumed = options.timezone.is_none()
+            && self.time_format.spells_dates()
+            && ends.any(|cell| self.time_format.lacks_zone(cell));
         if self.time_format.lacks_order() {
             cells
                 .iter()
@@ -281,6 +292,21 @@ impl Plan {
         if bad.len() > good.len() { Err(SWAPPED.into()) } else { Ok(()) }
     }
 
+    /// A hash of what the columns are, since equal bytes under another header are another record.
+    /// Other formats name their values in every record.
+    pub fn header_digest(&self) -> u64 {
+        let meaning = |(index, name): (usize, &String)| match self
+            .taken
+            .iter()
+            .find(|it| it.choice.column == index)
+        {
+            Some(it) => format!("={} {}", it.role, it.unit.map_or("", |unit| unit.name)),
+            None => name.to_lowercase(),
+        };
+        let columns = self.names.iter().enumerate().filter(|_| self.dialect().is_some());
+        columns.map(meaning).fold(0, |digest, it| combine(digest, hash_bytes(it.as_bytes())))
+    }
+
     pub fn schema(&self) -> Schema {
         let open = matches!(self.syntax, Syntax::JsonLines | Syntax::Translated { is_open: true });
         let column = |(index, name): (usize, &String)| {
@@ -290,12 +316,13 @@ impl Plan {
                 is_coordinate: self.taken.iter().filter(holds).any(|it| it.role.is_coordinate()),
             }
         };
+        let may_have = |role| self.get(role).is_some() || (open && !self.unset.contains(&role));
         Schema {
             time: self.time_format.form(),
             intervals: self.intervals,
             place: self.place,
-            kinds: open || self.get(Role::Kind).is_some(),
-            reports: Role::MEASURES.map(|role| open || self.get(role).is_some()),
+            kinds: may_have(Role::Kind),
+            reports: Role::MEASURES.map(may_have),
             // No rule can name a column that has no name.
             columns: self
                 .names
@@ -313,71 +340,6 @@ impl Plan {
 #[inline]
 pub fn is_bad_latitude(latitude: f64) -> bool {
     latitude.abs() > 90.0 && latitude != 91.0
-}
-
-fn choose_times(chooser: &Chooser) -> Result<Vec<(Role, Choice)>, Doubt> {
-    let [time, start, end] = [Role::Time, Role::Start, Role::End].map(|role| chooser.choose(role));
-    let [says_time, says_start, says_end] =
-        [Role::Time, Role::Start, Role::End].map(|role| chooser.is_said(role));
-    if says_time && says_end {
-        return Err(
-            "`time` is the end of an event, so `--column` can name only one of `time` and `end`"
-                .to_string()
-                .into(),
-        );
-    }
-    // A column of dates that serves the start and the end is not a time of its own.
-    let time =
-        time.filter(|time| says_time || end.as_ref().is_none_or(|end| end.column != time.column));
-    match (time, start, end) {
-        (Some(time), Some(start), _) if says_start && says_time => {
-            Ok(vec![(Role::Start, start), (Role::End, time)])
-        }
-        (time, Some(start), Some(end)) if says_start || says_end || time.is_none() => {
-            Ok(vec![(Role::Start, start), (Role::End, end)])
-        }
-        (Some(time), Some(start), None) if says_start => {
-            Ok(vec![(Role::Start, start), (Role::End, time)])
-        }
-        (Some(time), None, Some(end)) if says_end => {
-            Ok(vec![(Role::Start, time), (Role::End, end)])
-        }
-        (Some(time), ..) => Ok(vec![(Role::Time, time)]),
-        (None, Some(_), None) if says_start => Err(chooser.missing(Role::End)),
-        (None, None, Some(_)) if says_end => Err(chooser.missing(Role::Start)),
-        _ => Err(chooser.missing(Role::Time)),
-    }
-}
-
-fn choose_place(chooser: &Chooser, chosen: &mut Vec<(Role, Choice)>) -> Result<PlaceForm, Doubt> {
-    let said: Vec<_> = PLACES
-        .into_iter()
-        .filter(|(roles, _)| roles.iter().any(|&it| chooser.is_said(it)))
-        .collect();
-    if let [(first, _), (second, _), ..] = said[..] {
-        return Err(format!(
-            "an event has one location, but `--column` names both `{}` and `{}`",
-            first[0], second[0]
-        )
-        .into());
-    }
-    let mut lacking = None;
-    for &(roles, form) in if said.is_empty() { &PLACES[..] } else { &said } {
-        let found: Vec<_> =
-            roles.iter().filter_map(|&role| Some((role, chooser.choose(role)?))).collect();
-        match roles.iter().find(|role| found.iter().all(|(it, _)| it != *role)) {
-            None => {
-                chosen.extend(found);
-                return Ok(form);
-            }
-            // A lone `x` or `row` can be anything, but a latitude has a longitude somewhere.
-            Some(&role) if !said.is_empty() || found.iter().any(|(it, _)| *it == Role::Lat) => {
-                lacking = Some(role)
-            }
-            Some(_) => {}
-        }
-    }
-    lacking.map_or(Ok(PlaceForm::Nowhere), |role| Err(chooser.missing(role)))
 }
 
 fn with_unit(role: Role, mut choice: Choice, names: &[String], options: &ReadOptions) -> Taken {

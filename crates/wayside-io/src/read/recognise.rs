@@ -59,6 +59,9 @@ pub fn recognise(
     let (reader, encoding) = open_text(name, reader)?;
     let bytes_per_letter = if encoding == UTF_8 { 1 } else { 2 };
     let (head, mut reader) = peek_line(reader).map_err(|error| ReadError::io(name, error))?;
+    if head.trim_ascii().is_empty() && head.len() < LONGEST_RECORD {
+        return Err(ReadError::Empty { input: name.into() });
+    }
     if is_xml(&head) {
         return open_xml(Xml::open(name, reader, pace, bytes_per_letter)?, options);
     }

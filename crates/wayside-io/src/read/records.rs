@@ -15,6 +15,8 @@ pub struct Records {
     /// The cells of each column that was asked for. A missing one is empty.
     pub columns: Vec<Vec<Span>>,
     pub rejects: Vec<Reject>,
+    /// The lines of the records whose quotes hold what looks like other records.
+    pub swallowing: Vec<u64>,
 }
 
 #[inline]

@@ -15,6 +15,9 @@ use crate::limits::MOST_COLUMNS;
 /// Keeps a sample of short JSON records with many different keys small.
 const MOST_CELLS: usize = 1 << 21;
 
+/// Fewer records than this may look alike, or all different, by chance.
+pub const FEW_RECORDS: usize = 20;
+
 /// Why no plan could be made.
 #[derive(Clone, Debug)]
 pub struct Doubt {
@@ -145,6 +148,10 @@ impl Sample {
     /// Every cell of a column. A JSON key that the sample lacks has none.
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.records.columns.get(column).into_iter().flatten().map(|&cell| self.records.str(cell))
+    }
+
+    pub fn cell(&self, column: usize, row: usize) -> &str {
+        self.records.columns.get(column).map_or("", |cells| self.records.str(cells[row]))
     }
 
     /// The cells of a column that are not missing.

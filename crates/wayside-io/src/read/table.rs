@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::csv::{BAD_QUOTE, Dialect, Scan, wrong_width};
 use super::decimal::{has_decimal_comma, split_at_comma};
-use super::dialect::separator_of_table;
+use super::dialect::find_table;
 use super::encoding::read_whole;
 use crate::ReadError;
 
@@ -25,9 +25,10 @@ pub fn read_table(path: &Path) -> Result<(Vec<String>, Vec<Vec<String>>), ReadEr
 
 /// `text` ends with a line ending.
 pub(crate) fn parse_table(text: &str) -> Result<Table, String> {
-    let dialect = Dialect { separator: separator_of_table(text), width: 0, most_lines: usize::MAX };
+    let (separator, top) = find_table(text);
+    let dialect = Dialect { separator, width: 0, most_lines: usize::MAX };
     let mut table = Table { header: Vec::new(), rows: Vec::new(), lines: Vec::new() };
-    let (mut start, mut line, mut fields) = (0, 1, Vec::new());
+    let (mut start, mut line, mut fields) = (top.offset, top.lines_before as usize + 1, Vec::new());
     while start < text.len() {
         let Scan::Whole { end, lines } = dialect.scan(text.as_bytes(), start, &mut fields) else {
             return Err(format!("line {line}: {BAD_QUOTE}"));

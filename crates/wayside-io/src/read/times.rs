@@ -6,7 +6,7 @@
 use std::str::FromStr;
 
 use jiff::fmt::strtime;
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 use wayside_model::suggest::quote;
 use wayside_model::time::{Duration, Time, TimeForm};
 use wayside_model::time_text::{parse_clock, parse_date_time};
@@ -107,6 +107,23 @@ impl TimeFormat {
     /// Whether it reads dates, and does not know the order of their day and month.
     pub(crate) fn lacks_order(&self) -> bool {
         self.0 == DATE
+    }
+
+    /// Whether it reads dates that are written out, rather than counted.
+    pub(crate) fn spells_dates(&self) -> bool {
+        self.form() == TimeForm::Calendar && !matches!(self.0, Style::Number { .. })
+    }
+
+    /// Whether `cell` is a date that gives no offset from UTC.
+    pub(crate) fn lacks_zone(&self, cell: &str) -> bool {
+        let format =
+            if self.lacks_order() { &TimeFormat::ordered(DateOrder::DayFirst) } else { self };
+        let other = TimeFormat::ordered(DateOrder::MonthFirst);
+        let moves = |format: &TimeFormat| {
+            format.parse(cell, &TimeZone::UTC)
+                != format.parse(cell, &Offset::constant(1).to_time_zone())
+        };
+        moves(format) || (self.lacks_order() && moves(&other))
     }
 
     pub(crate) fn ordered(order: DateOrder) -> TimeFormat {

@@ -101,11 +101,14 @@ fn features(
     left_out: Option<usize>,
     shape: impl Fn(&[String]) -> Result<Vec<Geometry>, String>,
 ) -> Result<Vec<Feature>, String> {
+    // GTFS calls the id of a stop `stop_id`.
+    let named = |name: &str| table.header.iter().position(|it| it.eq_ignore_ascii_case(name));
+    let id = named("stop_id").filter(|_| named("id").is_none());
     let feature = |(row, line): (&Vec<String>, &usize)| {
         let geometry = shape(row).map_err(|cause| format!("line {line}: {cause}"))?;
         let columns = (0..row.len()).filter(|&column| Some(column) != left_out);
         let properties = columns.map(|it| (table.header[it].clone(), row[it].clone())).collect();
-        Ok(Feature { id: None, properties, geometry })
+        Ok(Feature { id: id.map(|column| row[column].clone()), properties, geometry })
     };
     table.rows.iter().zip(&table.lines).map(feature).collect()
 }

@@ -136,3 +136,49 @@ fn only_the_columns_of_the_layout_are_parsed() {
     assert_eq!((read.field("note"), read.field("absent")), (vec!["hi"], vec![""]));
     assert_eq!(read.events[0].measures, [None; 5]);
 }
+
+#[test]
+fn a_row_number_is_told_despite_repeats() {
+    assert_eq!(read("id,vehicle,time\n1,a,0\n2,a,1\n2,a,1\n", &[]).ids(), ["a"; 3]);
+    let rows: String = (0..30).map(|row| format!("{},a,{row}\n", row.max(1))).collect();
+    assert_eq!(read(format!("id,vehicle,time\n{rows}"), &[]).ids(), ["a"; 30]);
+    assert_eq!(read("id,name,time\n1,a,0\n1,a,1\n", &[]).ids(), ["1"; 2]);
+}
+
+#[test]
+fn an_id_that_may_be_of_something_else_asks_for_a_flag() {
+    for text in [
+        "trip_id,bus_no,time\n1,a,0\n",
+        "driver_id,truck,time\n1,a,0\n",
+        "id,vehicle,time\ne1,a,0\ne2,a,1\n",
+    ] {
+        assert_has(&refusal(text, &[]), "--column id=NAME");
+    }
+    assert_eq!(read("taxi_id,time\na,0\n", &[]).ids(), ["a"]);
+}
+
+#[test]
+fn a_role_can_be_left_without_a_column() {
+    let text = "id,time,lon,lat,x,y,speed\na,0,1,2,3,4,5\n";
+    assert_eq!(roles(text, &["--column lon=", "--column speed="]), "id=id time=time x=x y=y");
+    let json = read(r#"{"id":"a","time":0,"speed":5}"#, &["--column speed="]);
+    assert_eq!((json.schema.reports[0], json.measure(Measure::Speed)), (false, vec![None]));
+    assert_has(&refusal(text, &["--column id="]), "--column id=NAME");
+}
+
+#[test]
+fn units_of_speed_may_be_spelt_out() {
+    for name in ["speed_kmhr", "speed_km_per_h", "Speed in km/h", "Speed (kilometers per hour)"] {
+        let read = read(format!("id,time,{name}\na,0,36\n"), &[]);
+        assert_eq!(read.measure(Measure::Speed), [Some(10.0)], "{name}");
+    }
+}
+
+#[test]
+fn equal_bytes_repeat_each_other_only_under_the_same_columns() {
+    let digest = |header: &str| read(format!("{header}\na,1,5,7,9\n"), &[]).origins[0].2;
+    assert_eq!(digest("id,time,speed,x,y"), digest("ID,Timestamp,Speed,X,Y"));
+    for other in ["id,time,speed,y,x", "id,time,speed_mph,x,y", "id,time,load,x,y"] {
+        assert_ne!(digest("id,time,speed,x,y"), digest(other));
+    }
+}

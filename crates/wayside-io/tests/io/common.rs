@@ -54,7 +54,7 @@ pub fn options(flags: &[&str]) -> ReadOptions {
             ("--column", value) => options.columns.push(ReadOptions::parse_column(value).unwrap()),
             ("--unit", value) => options.units.push(ReadOptions::parse_unit(value).unwrap()),
             ("--time-format", value) => options.time_format = Some(value.parse().unwrap()),
-            ("--input-timezone", value) => options.timezone = parse_timezone(value).unwrap(),
+            ("--input-timezone", value) => options.timezone = Some(parse_timezone(value).unwrap()),
             (flag, _) => {
                 assert_eq!(flag, "--no-header");
                 options.no_header = true;

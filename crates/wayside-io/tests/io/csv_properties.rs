@@ -102,7 +102,7 @@ fn a_record_of_several_lines_keeps_the_count_of_lines() {
     let read = read("id,time,note\r\na,0,\"two\r\nlines\"\r\n\r\na,1,x\r\na,1,x", &[]);
     let lines: Vec<_> = read.origins.iter().map(|(line, text, _)| (*line, text.as_str())).collect();
     assert_eq!(lines, [(2, "a,0,\"two\r\nlines\""), (5, "a,1,x"), (6, "a,1,x")]);
-    assert_eq!(read.origins[1].2, wayside_model::hash::hash_bytes(b"a,1,x"));
+    assert_ne!(read.origins[0].2, read.origins[1].2);
     assert_eq!(read.origins[1].2, read.origins[2].2);
 }
 

@@ -84,9 +84,12 @@ fn a_chunk_is_the_whole_records_that_have_arrived() {
 
 #[test]
 fn a_stream_that_cannot_be_understood_says_so_at_once() {
-    for (first, help) in
-        [("id,speed\na,1\n", "--column time="), ("id,time\na,03/04/2026 08:00\n", "--time-format")]
-    {
+    for (first, help) in [
+        ("id,vehicle,time\n1,a,0\n", "--column id="),
+        ("vehicle_id,device_id,time\n1,a,0\n", "--column id="),
+        ("id,speed\na,1\n", "--column time="),
+        ("id,time\na,03/04/2026 08:00\n", "--time-format"),
+    ] {
         let (sender, receiver) = channel();
         sender.send(first.as_bytes()).unwrap();
         let error =
@@ -99,4 +102,13 @@ fn a_stream_that_cannot_be_understood_says_so_at_once() {
 fn a_decoder_can_be_shared_and_a_chunker_sent() {
     fn assert_threads<Shared: Send + Sync, Sent: Send>() {}
     assert_threads::<Decoder, Chunker>();
+}
+
+#[test]
+fn a_form_of_time_that_came_from_a_bad_first_record_names_its_flag() {
+    let (sender, mut chunker, decoder) = start("id,time\na,0\n", &[]);
+    next_ids(&mut chunker, &decoder);
+    sender.send(b"a,1774425600\n").unwrap();
+    let rejects = decoder.decode(chunker.next_chunk().unwrap().unwrap()).rejects;
+    assert_has(&rejects[0].reason, "--time-format");
 }

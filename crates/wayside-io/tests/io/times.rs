@@ -123,3 +123,51 @@ fn an_interval_must_not_run_backwards() {
     assert_eq!(read.ends(), ["2", "3"]);
     assert_eq!(read.reasons(), [(3, "it ends before it starts"), (4, "the time is missing")]);
 }
+
+#[test]
+fn dates_alone_never_win_over_a_column_of_times() {
+    for name in ["event_time", "ping_time", "report_time", "last_update"] {
+        let read = read(format!("id,date,{name}\na,2026-03-01,2026-03-01 08:30:00\n"), &[]);
+        assert_eq!(read.ends(), ["2026-03-01T08:30:00Z"], "{name}");
+    }
+    for text in [
+        "id,Date,Hour\na,2026-03-01,08:30:00\n",
+        "id,date,time\na,20260301,083000\n",
+        "id,date,event_time\na,2026-03-01,1772353800\n",
+        "id,time,timestamp\na,2026-03-01,2026-03-01T08:30:00Z\n",
+        "id,date,start,end\na,2026-03-01,2026-03-01 08:00,2026-03-01 08:30\n",
+    ] {
+        assert_eq!(read(text, &[]).ends(), ["2026-03-01T08:30:00Z"], "{text}");
+    }
+    for (text, flag) in [
+        ("id,date,arrival_time\na,2026-03-01,08:30\n", "--column time="),
+        ("id,date,zeit\na,2026-03-01,08:30\n", "--column time="),
+        ("id,date,hour\na,2026-03-01,8\n", "--column time="),
+        ("id,date,time\na,20260301,83000\n", "--time-format"),
+        ("id,date\na,20260301\n", "--time-format"),
+    ] {
+        assert_has(&refusal(text, &[]), flag);
+    }
+    let pattern = read("id,date,time\na,20260301,0830\n", &["--time-format %Y%m%d %H%M"]);
+    assert_eq!(pattern.ends(), ["2026-03-01T08:30:00Z"]);
+    assert_eq!(read("id,date,n\na,2026-03-01,8\n", &[]).ends(), ["2026-03-01T00:00:00Z"]);
+}
+
+#[test]
+fn local_times_that_the_clocks_repeat_or_skip_are_counted() {
+    let text = "id,time\na,2026-03-29 02:30\na,2026-03-29 03:30\na,2026-10-25 02:00\n\
+                a,2026-10-25 02:59\na,2026-10-25 03:00\na,2026-10-25 02:30+02:00\n";
+    let warnings = read(text, &["--input-timezone Europe/Berlin"]).counts.warnings();
+    assert_has(&warnings[0], "2 local times were in an hour that the clocks repeat");
+    assert_has(&warnings[1], "1 local time was in an hour that the clocks skip");
+}
+
+#[test]
+fn dates_with_no_offset_and_no_flag_are_known_to_lack_a_zone() {
+    let lacks = |cell: &str, flags| {
+        open(format!("id,time\na,{cell}\n"), flags).unwrap().has_times_without_zone()
+    };
+    assert!(lacks("2026-03-01 08:00", &[]) && lacks("3/25/2026 08:00", &[]));
+    assert!(!lacks("2026-03-01 08:00", &["--input-timezone UTC"]));
+    assert!(!lacks("2026-03-01 08:00Z", &[]) && !lacks("1774425600", &[]) && !lacks("8:00", &[]));
+}

@@ -18,7 +18,8 @@ fn only_the_id_the_time_and_the_number_of_fields_skip_a_record() {
         [
             "4 records were skipped\n  line 3: `soon` is not a time in plain seconds\n  line 4: the id is missing\n  \
              line 5: it has 2 fields, not 3\n  line 6: it has 4 fields, not 3",
-            "1 value was unreadable, and taken as missing\n  line 7: the speed `fast` is not a number",
+            "1 value was unreadable, and taken as missing\n  line 7: the speed `fast` is not a number\n  \
+             a missing speed, heading or acceleration is derived instead, where it can be",
         ]
     );
     assert_eq!(
@@ -102,4 +103,30 @@ fn cells_are_sorted_and_must_be_whole() {
         (locations(&pairs), pairs.counts.garbled),
         (vec![cells(&[(25, 10)]), cells(&[])], 1)
     );
+}
+
+#[test]
+fn a_role_that_is_mostly_unreadable_fails() {
+    let text = "id,time,lon,lat\na,0,11 E,48\na,1,12 E,48\na,2,13,48\n";
+    assert_has(&refusal(text, &[]), "the lon could not be read in 2 of 3 records\n  line 2");
+}
+
+#[test]
+fn a_true_minus_sign_is_read() {
+    let read = read("id;time;x;y\na;0;\u{2212}97,5;\u{2212}3\na;1;\u{2212}-1;0\n", &[]);
+    assert_eq!(read.points(), [Some((-97.5, -3.0)), None]);
+}
+
+#[test]
+fn a_speed_of_minus_one_is_unknown() {
+    let read = read("id,time,speed_kmh\na,0,-1\na,1,-1.0\na,2,-3.6\n", &[]);
+    assert_eq!(read.measure(Measure::Speed), [None, None, Some(-1.0)]);
+    assert_has(&read.counts.warnings()[0], "2 speeds were -1");
+}
+
+#[test]
+fn a_quote_that_swallows_records_is_noticed() {
+    let warnings = |rows: &str| read(format!("id,time,note\n{rows}"), &[]).counts.warnings();
+    assert_has(&warnings("a,0,\"x\na,1,y\na,2,5\"\n")[0], "records of their own: `line 2`");
+    assert!(warnings("a,0,\"dear all,\nhello\"\n").is_empty());
 }

@@ -50,6 +50,7 @@ fn geojson_gives_ids_properties_and_every_shape() {
 fn a_csv_gives_points_or_wkt() {
     let stops = zones("stop_id;stop_lat;stop_lon\ns1;48,1;11,5\n");
     assert!(stops.says_degrees);
+    assert_eq!(stops.features[0].id.as_deref(), Some("s1"));
     assert_eq!(stops.features[0].geometry, [Geometry::Point(Point { x: 11.5, y: 48.1 })]);
     assert_eq!(properties(&stops, 0), ["stop_id=s1", "stop_lat=48.1", "stop_lon=11.5"]);
     let gates = zones("id,shape\ngate,\"LINESTRING(0 0,\n 0 20)\"\n");
@@ -87,4 +88,16 @@ fn a_table_is_text_and_must_be_right_throughout() {
     assert_eq!(table("plate\nA 1\n").unwrap().1, [["A 1"]]);
     assert_has(&table("a,b\n1,2\n3\n").unwrap_err().to_string(), "line 3: it has 1 field, not 2");
     assert_has(&table("a,b\n1,\"2\n").unwrap_err().to_string(), "line 2: a quote is not closed");
+}
+
+#[test]
+fn titles_may_stand_above_the_header() {
+    for title in ["Depots\n\n", "Depots;;\n", "Depots, March\nby\nhand\nagain\n"] {
+        let text = format!("{title}id;x;y\na;1,5;2\n");
+        assert_eq!(read_table(file(&text).path()).unwrap().0, ["id", "x", "y"], "{title}");
+        assert_eq!(properties(&zones(&text), 0), ["id=a", "x=1.5", "y=2"]);
+    }
+    let error = |text: &str| read_table(file(text).path()).unwrap_err().to_string();
+    assert_has(&error("Title\na,b\n1,2\n3\n"), "line 4: it has 1 field, not 2");
+    assert_has(&error("a,b\nx,2,3\ny,5,6\n"), "line 2: it has 3 fields, not 2");
 }

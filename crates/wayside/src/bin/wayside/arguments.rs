@@ -53,7 +53,7 @@ pub struct Subject {
 pub struct Run {
     /// A file of rules
     pub rules: PathBuf,
-    /// Events as CSV or JSON Lines, in any order; `-` is standard input, as a stream
+    /// Events as CSV, JSON Lines or SUMO's output, in any order; `-` is standard input, as a stream
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// table, jsonl, csv or geojson [default: by the file's ending, else a table on a terminal and jsonl elsewhere]
@@ -90,7 +90,8 @@ pub struct Run {
 #[derive(Args)]
 #[command(next_help_heading = "Reading the input")]
 pub struct Reading {
-    /// Take a role from this column: a name, a number from 1, `a+b`, or a dotted path in JSON.
+    /// Take a role from this column: a name, a number from 1, `a+b`, or a dotted path in JSON;
+    /// `ROLE=` takes none.
     /// Roles: id kind time start end lon lat x y row col cells speed heading accel length width
     #[arg(long, value_name = "ROLE=NAME", value_parser = ReadOptions::parse_column)]
     column: Vec<(Role, String)>,
@@ -101,9 +102,9 @@ pub struct Reading {
     /// milliseconds, clock, or a strptime pattern
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<TimeFormat>,
-    /// The zone of times that name none
-    #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = parse_timezone, allow_hyphen_values = true)]
-    input_timezone: TimeZone,
+    /// The zone of times that name none [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = parse_timezone, allow_hyphen_values = true)]
+    input_timezone: Option<TimeZone>,
     /// The first line of the CSV is a record
     #[arg(long)]
     no_header: bool,

@@ -1,7 +1,10 @@
 //! Chooses the column for a role: the one that the user named, or the one that its name and its
 //! values best support.
 
-use foldhash::{HashMap, HashSet};
+mod agent;
+mod dated;
+pub mod forms;
+
 use wayside_model::suggest::{list, nearest, quote};
 use wayside_model::time::TimeForm;
 
@@ -25,6 +28,13 @@ pub struct Choice {
     pub unavailable: Option<&'static str>,
     /// Why it cannot be trusted. That stops only a run that reads it.
     pub doubt: Option<String>,
+}
+
+impl Choice {
+    fn of(column: usize, fit: &Fit) -> Choice {
+        let (unit, unavailable) = (fit.unit.clone(), fit.unavailable);
+        Choice { column, joined: None, unit, unavailable, doubt: None }
+    }
 }
 
 pub struct Chooser<'a> {
@@ -106,6 +116,10 @@ impl<'a> Chooser<'a> {
         self.options.column(role).is_some()
     }
 
+    pub fn is_unset(&self, role: Role) -> bool {
+        self.options.is_unset(role)
+    }
+
     fn is_taken(&self, column: usize) -> bool {
         self.said.iter().any(|(_, choice)| choice.column == column || choice.joined == Some(column))
     }
@@ -113,6 +127,9 @@ impl<'a> Chooser<'a> {
     pub fn choose(&self, role: Role) -> Option<Choice> {
         if let Some((_, choice)) = self.said.iter().find(|(it, _)| *it == role) {
             return Some(choice.clone());
+        }
+        if self.is_unset(role) {
+            return None;
         }
         let mut candidates: Vec<(usize, Fit)> = (self.parsed.iter().enumerate())
             .filter_map(|(column, name)| Some((column, name.fit(role)?)))
@@ -127,38 +144,29 @@ impl<'a> Chooser<'a> {
             });
         }
         if role == Role::Id {
-            self.drop_row_number(&mut candidates);
+            return self.choose_agent(candidates);
         }
         let best = candidates.iter().map(|(_, fit)| fit.rank).min()?;
         candidates.retain(|(_, fit)| fit.rank == best);
         if role == Role::Time {
             narrow(&mut candidates, |column, fit| {
-                self.time_form(column, fit) == Some(TimeForm::Calendar)
+                self.time_form(column, fit.unit.as_deref()) == Some(TimeForm::Calendar)
             });
         }
-        if role == Role::Id {
-            // Of two that agree so far, `vehicle_id` is surer to go on naming the agent than `id`.
-            candidates.sort_by_key(|(column, _)| self.parsed[*column].is("id"));
-        } else {
-            narrow(&mut candidates, |column, _| self.parsed[column].is(role.name()));
-        }
-        let (column, fit) = candidates.first()?.clone();
-        let differ = candidates[1..].iter().any(|(other, _)| !self.agree(role, column, *other));
-        let doubt = differ.then(|| {
-            let names = list(candidates.iter().map(|(column, _)| self.names[*column].as_str()));
-            format!("the {role} could be any of {names}; choose one with `--column {role}=NAME`")
-        });
-        let mut choice = Choice {
-            column,
-            joined: None,
-            unit: fit.unit.clone(),
-            unavailable: fit.unavailable,
-            doubt,
-        };
-        if role.is_time() && self.time_form(column, &fit) == Some(TimeForm::Clock) {
-            self.join_date(role, &mut choice);
+        narrow(&mut candidates, |column, _| self.parsed[column].is(role.name()));
+        let (column, fit) = candidates.first()?;
+        let differ = candidates.iter().any(|(other, _)| !self.are_equal(*column, *other));
+        let doubt = differ.then(|| self.any_of(role, &candidates));
+        let mut choice = Choice { doubt, ..Choice::of(*column, fit) };
+        if role.is_time() {
+            self.complete_time(role, &mut choice);
         }
         Some(choice)
+    }
+
+    fn any_of(&self, role: Role, candidates: &[(usize, Fit)]) -> String {
+        let names = list(candidates.iter().map(|(column, _)| self.names[*column].as_str()));
+        format!("the {role} could be any of {names}; choose one with `--column {role}=NAME`")
     }
 
     fn supports(&self, role: Role, column: usize) -> bool {
@@ -175,73 +183,13 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn time_form(&self, column: usize, fit: &Fit) -> Option<TimeForm> {
+    fn time_form(&self, column: usize, unit: Option<&str>) -> Option<TimeForm> {
         let values = self.sample.values(column).take(LOOKED_AT);
-        TimeFormat::guess(values, fit.unit.as_deref()).map(|format| format.form())
+        TimeFormat::guess(values, unit).map(|format| format.form())
     }
 
-    fn repeats(&self, column: usize) -> bool {
-        let mut seen = HashSet::default();
-        !self.sample.values(column).all(|value| seen.insert(value))
-    }
-
-    /// Whether a column repeats, but seldom within one instant, as an agent's id does.
-    fn repeats_over_time(&self, column: usize) -> bool {
-        let Some(time) = self.choose(Role::Time).or_else(|| self.choose(Role::End)) else {
-            return false;
-        };
-        let times = self.sample.cells(time.joined.unwrap_or(time.column));
-        let pairs: HashSet<_> = self.sample.cells(column).zip(times).collect();
-        self.repeats(column) && pairs.len() * 10 >= self.sample.records.len() * 8
-    }
-
-    /// A bare `id` that differs on every row names the row, if another column can be the agent.
-    fn drop_row_number(&self, candidates: &mut Vec<(usize, Fit)>) {
-        let is_bare = |column: usize| self.parsed[column].is("id");
-        let Some(&(bare, _)) = candidates.iter().find(|(it, _)| is_bare(*it) && !self.repeats(*it))
-        else {
-            return;
-        };
-        // A few rows may well be a few agents, unless they are numbered.
-        let is_telling = self.sample.records.len() >= 20
-            || self.sample.values(bare).all(|it| it.parse::<u64>().is_ok());
-        let has_other = candidates.iter().any(|(column, fit)| {
-            !is_bare(*column)
-                && (fit.rank == Rank::Usual || (is_telling && self.repeats_over_time(*column)))
-        });
-        candidates.retain(|(column, _)| !has_other || *column != bare);
-    }
-
-    /// Whether it makes no difference which of two columns is taken.
-    fn agree(&self, role: Role, first: usize, second: usize) -> bool {
-        let mut pairs = self.sample.cells(first).zip(self.sample.cells(second));
-        if role != Role::Id {
-            return pairs.all(|(a, b)| a == b);
-        }
-        let (mut forth, mut back) = (HashMap::default(), HashMap::default());
-        pairs.all(|(a, b)| *forth.entry(a).or_insert(b) == b && *back.entry(b).or_insert(a) == a)
-    }
-
-    /// Times of day take their date from a column of dates, if there is one.
-    fn join_date(&self, role: Role, choice: &mut Choice) {
-        let is_date = |&column: &usize| {
-            let holds_date = |value: &str| {
-                value.len() >= 6
-                    && !value.contains(':')
-                    && value.contains(|c: char| c.is_ascii_digit())
-            };
-            self.parsed[column].is_date()
-                && self.sample.values(column).take(LOOKED_AT).any(holds_date)
-        };
-        let dates: Vec<usize> = (0..self.parsed.len()).filter(is_date).collect();
-        let Some(&date) = dates.first() else { return };
-        if dates.len() > 1 {
-            let names = list(dates.iter().map(|&column| self.names[column].as_str()));
-            choice.doubt = Some(format!(
-                "the date could be any of {names}; choose one with `--column {role}=DATE+TIME`"
-            ));
-        }
-        (choice.column, choice.joined) = (date, Some(choice.column));
+    fn are_equal(&self, first: usize, second: usize) -> bool {
+        self.sample.cells(first).eq(self.sample.cells(second))
     }
 
     /// The message for a role that must have a column and has none.
