@@ -1,6 +1,7 @@
 //! Where the pool gets its work: chunks of the inputs in turn, or batches that were sorted.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use wayside_model::schema::Layout;
 use crate::sort::Sorted;
 use crate::{Inputs, RunError};
 
-/// How soon a worker that waits for a silent stream notices that the run has failed.
+/// How soon a worker that waits for a silent stream notices that the run has failed or must stop.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 pub enum Pulled {
@@ -19,12 +20,18 @@ pub enum Pulled {
     Batch(Box<Batch>),
     NothingYet,
     End,
+    Stop,
 }
 
 pub enum Piece {
-    Read { input: usize, decoded: Box<Decoded> },
+    Read {
+        input: usize,
+        decoded: Box<Decoded>,
+    },
     Sorted(Box<Batch>),
     End,
+    /// The input is not over, but no more of it is read.
+    Stop,
 }
 
 impl Pulled {
@@ -36,6 +43,7 @@ impl Pulled {
             }
             Pulled::Batch(batch) => Piece::Sorted(batch),
             Pulled::NothingYet | Pulled::End => Piece::End,
+            Pulled::Stop => Piece::Stop,
         }
     }
 }
@@ -85,17 +93,22 @@ impl Feed for InTurn<'_> {
 pub struct Live {
     chunks: Receiver<Result<Chunk, ReadError>>,
     decoder: Arc<Decoder>,
+    stop: Arc<AtomicBool>,
 }
 
 impl Live {
-    pub fn new(mut chunker: Chunker, decoder: Decoder) -> Result<Live, RunError> {
+    pub fn new(
+        mut chunker: Chunker,
+        decoder: Decoder,
+        stop: Arc<AtomicBool>,
+    ) -> Result<Live, RunError> {
         let (sender, chunks) = sync_channel(4);
         let read = move || {
             std::iter::from_fn(|| chunker.next_chunk().transpose())
                 .all(|it| sender.send(it).is_ok())
         };
         std::thread::Builder::new().spawn(read).map_err(RunError::io("start a thread"))?;
-        Ok(Live { chunks, decoder: Arc::new(decoder) })
+        Ok(Live { chunks, decoder: Arc::new(decoder), stop })
     }
 }
 
@@ -106,6 +119,8 @@ impl Feed for Live {
 
     fn pull(&mut self) -> Result<Pulled, RunError> {
         Ok(match self.chunks.recv_timeout(PATIENCE) {
+            // Ctrl-C ends the writer of a pipe too, so what follows it may be a record cut short.
+            _ if self.stop.load(Ordering::SeqCst) => Pulled::Stop,
             Ok(chunk) => Pulled::Chunk { input: 0, chunk: chunk?, decoder: self.decoder.clone() },
             Err(RecvTimeoutError::Timeout) => Pulled::NothingYet,
             Err(RecvTimeoutError::Disconnected) => Pulled::End,

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use wayside_io::{Chunker, Content, Decoder, Definitions, Input, ReadOptions, Source};
+use wayside_io::{Chunker, Content, Decoder, Definitions, Input, ReadError, ReadOptions, Source};
+use wayside_lang::program::Program;
 use wayside_model::schema::{Layout, PlaceForm, Schema};
 use wayside_model::suggest::printable;
 use wayside_model::time::TimeForm;
 use wayside_model::value::same_letters;
 
 use crate::RunError;
+use crate::columns::{self, Chosen, Remarks};
 
 pub struct Inputs {
     pub(crate) names: Vec<String>,
@@ -22,6 +24,10 @@ pub struct Inputs {
     /// `None` if some input is a pipe.
     pub(crate) size: Option<u64>,
     pub(crate) speed_unit_is_assumed: bool,
+    has_times_without_zone: bool,
+    chosen: Vec<Chosen>,
+    /// The names of those that were left out for having no records.
+    empty: Vec<String>,
 }
 
 impl Inputs {
@@ -35,15 +41,36 @@ impl Inputs {
         let (mut schema, mut size, mut speed_unit_is_assumed) = (None::<Schema>, Some(0), false);
         let (mut of_events, mut definitions) = (Vec::new(), Definitions::default());
         let (mut definer, mut uses_definitions) = (None, false);
-        for source in sources {
-            let input = match Content::open(&source, &options)? {
-                Content::Events(input) => *input,
-                Content::Definitions(more) => {
-                    definitions.merge(more, &source.name())?;
-                    definer = Some(source);
-                    continue;
-                }
+        let (mut chosen, mut empty, mut has_times_without_zone) = (Vec::new(), Vec::new(), false);
+        // A header alone cannot show its form of time, so it stands in only if there is no more.
+        let (mut sources, mut stand_in) = (sources.into_iter(), None);
+        loop {
+            let (source, input) = match sources.next() {
+                Some(source) => match Content::open(&source, &options) {
+                    Ok(Content::Events(input)) if !input.is_empty() => (source, *input),
+                    Ok(Content::Events(input)) => {
+                        empty.push(source.name());
+                        stand_in.get_or_insert((source, *input));
+                        continue;
+                    }
+                    Ok(Content::Definitions(more)) => {
+                        definitions.merge(more, &source.name())?;
+                        definer = Some(source);
+                        continue;
+                    }
+                    Err(ReadError::Empty { input }) => {
+                        empty.push(input);
+                        continue;
+                    }
+                    Err(error) => return Err(error.into()),
+                },
+                None => match stand_in.take().filter(|_| schema.is_none()) {
+                    Some(stand_in) => stand_in,
+                    None => break,
+                },
             };
+            chosen.extend(Chosen::of(&input));
+            has_times_without_zone |= input.has_times_without_zone();
             of_events.push(source);
             uses_definitions |= input.uses_definitions();
             match &mut schema {
@@ -60,6 +87,10 @@ impl Inputs {
             names.push(input.name().to_string());
             open.push((open.is_empty() || !input.can_reopen()).then_some(input));
         }
+        if let Some(input) = empty.first().filter(|_| schema.is_none()) {
+            return Err(ReadError::Empty { input: input.clone() }.into());
+        }
+        empty.retain(|name| !names.contains(name));
         if let Some(definer) = definer.filter(|_| !uses_definitions) {
             return Err(Definitions::unused(&definer.name()).into());
         }
@@ -74,6 +105,9 @@ impl Inputs {
             schema,
             size,
             speed_unit_is_assumed,
+            has_times_without_zone,
+            chosen,
+            empty,
         })
     }
 
@@ -83,7 +117,25 @@ impl Inputs {
 
     /// Whether matches come as the events do. Any other input is as good as sorted first.
     pub fn is_stream(&self) -> bool {
-        self.sources == [Source::Stdin]
+        self.sources == [Source::Stdin] && self.empty.is_empty()
+    }
+
+    /// Whether some input's first dates give no offset, and no flag gives their zone.
+    pub fn has_times_without_zone(&self) -> bool {
+        self.has_times_without_zone
+    }
+
+    /// The column of each role that `program` reads, on one line. `None` if there was no choice.
+    pub fn describe_columns(&self, program: &Program) -> Option<String> {
+        columns::taken(&self.chosen, &program.layout())
+    }
+
+    /// What the user should know about `program` over these inputs, before it runs.
+    pub fn remarks(&self, program: &Program) -> Remarks {
+        let mut remarks = columns::remarks(&self.chosen, program);
+        let skipped = |name: &String| format!("{} has no records, and is skipped", printable(name));
+        remarks.warnings.extend(self.empty.iter().map(skipped));
+        remarks
     }
 
     pub(crate) fn start(

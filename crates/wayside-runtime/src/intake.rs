@@ -12,6 +12,9 @@ use crate::{Observer, RunError, Sequencer};
 /// Enough of a stream to tell that it is being misread.
 const RECORDS_TO_JUDGE: u64 = 1000;
 
+pub const WAIT_FOR_THEM: &str =
+    "wait for such events with `--lateness`; a file, unlike a stream, may be in any order";
+
 pub enum Order {
     /// Until a backward step shows otherwise.
     Assumed(Sequencer),
@@ -36,6 +39,7 @@ pub struct Intake<'a> {
     pub late: Lateness,
     /// Bytes, or after a sort events.
     pub done: u64,
+    pub was_stopped: bool,
 }
 
 impl Intake<'_> {
@@ -53,17 +57,27 @@ impl Intake<'_> {
                     sequencer.add(*batch, &[]);
                 }
             }
-            Piece::End => self
-                .counts
-                .iter()
-                .zip(self.names)
-                .try_for_each(|(counts, name)| counts.check(name))?,
+            Piece::End => self.check()?,
+            Piece::Stop => self.was_stopped = true,
         }
         Ok(match &mut self.order {
             Order::Assumed(sequencer) | Order::Stream(sequencer) if is_end => sequencer.finish(),
             Order::Assumed(sequencer) | Order::Stream(sequencer) => sequencer.release(),
             Order::Sorting(_) => None,
         })
+    }
+
+    /// Fails if most of an input was lost.
+    fn check(&self) -> Result<(), RunError> {
+        self.counts.iter().zip(self.names).try_for_each(|(counts, name)| counts.check(name))?;
+        let events: u64 = self.counts.iter().map(ReadCounts::events).sum();
+        let Lateness { events: late, worst } = self.late;
+        if late * 2 > events {
+            return Err(RunError::NotUnderstood(format!(
+                "{late} of {events} events were late, by up to {worst}\n  {WAIT_FOR_THEM}"
+            )));
+        }
+        Ok(())
     }
 
     fn take_read(&mut self, input: usize, decoded: Decoded) -> Result<(), RunError> {
@@ -86,10 +100,6 @@ impl Intake<'_> {
                 sequencer.add(batch, &[]);
             }
             Order::Stream(sequencer) => {
-                // A stream may never end, so it is judged once on its beginning too.
-                if !was_judged && self.counts[input].records >= RECORDS_TO_JUDGE {
-                    self.counts[input].check(name)?;
-                }
                 let mut late = Vec::new();
                 for (row, &end) in batch.ends.iter().enumerate() {
                     if let Err(behind) = sequencer.judge(end) {
@@ -110,6 +120,7 @@ impl Intake<'_> {
             }
         }
         if let Some(first) = rejects.first().filter(|_| self.is_strict) {
+            self.observer.rejects(name, std::slice::from_ref(first))?;
             let message = format!(
                 "{}: line {}: {}\n  `--strict` stops at the first such record",
                 printable(name),
@@ -118,6 +129,11 @@ impl Intake<'_> {
             );
             return Err(RunError::NotUnderstood(message));
         }
-        if rejects.is_empty() { Ok(()) } else { self.observer.rejects(name, &rejects) }
+        if !rejects.is_empty() {
+            self.observer.rejects(name, &rejects)?;
+        }
+        // A stream may never end, so it is judged once on its beginning too.
+        let is_due = !was_judged && self.counts[input].records >= RECORDS_TO_JUDGE;
+        if is_due && matches!(self.order, Order::Stream(_)) { self.check() } else { Ok(()) }
     }
 }

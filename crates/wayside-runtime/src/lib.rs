@@ -2,6 +2,7 @@
 //!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
 
+mod columns;
 mod error;
 mod feed;
 mod inputs;
@@ -13,6 +14,7 @@ mod sequencer;
 mod sort;
 mod warnings;
 
+pub use columns::Remarks;
 pub use error::RunError;
 pub use inputs::Inputs;
 pub use rules_file::{Folder, read_rules};

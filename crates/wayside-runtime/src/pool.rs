@@ -179,7 +179,7 @@ impl<'a, 'b> Pool<'a, 'b> {
 
     fn pull<'p>(&'p self, board: Held<'p, 'a, 'b>, feed: &'a mut dyn Feed) -> Held<'p, 'a, 'b> {
         let (mut board, pulled) = self.aside(board, || feed.pull());
-        if !matches!(pulled, Ok(Pulled::End) | Err(_)) {
+        if !matches!(pulled, Ok(Pulled::End | Pulled::Stop) | Err(_)) {
             board.feed = Some(feed);
         }
         if matches!(pulled, Ok(Pulled::NothingYet)) {
@@ -198,7 +198,7 @@ impl<'a, 'b> Pool<'a, 'b> {
         else {
             return board;
         };
-        let is_end = matches!(piece, Ok(Piece::End));
+        let is_end = matches!(piece, Ok(Piece::End | Piece::Stop));
         let (mut board, epoch) = self.aside(board, || intake.take(piece?));
         (board.intake, board.taken) = (Some(intake), number + 1);
         match epoch {

@@ -64,7 +64,11 @@ pub fn read_rules(path: &Path) -> Result<String, RunError> {
     match text.find(|it| it == '\0' || (is_malformed && it == char::REPLACEMENT_CHARACTER)) {
         Some(offset) => {
             let line = text[..offset].matches('\n').count() + 1;
-            refuse(format!("line {line} is not {} text; save the file as UTF-8", encoding.name()))
+            refuse(if text[offset..].starts_with('\0') {
+                format!("line {line} has a NUL character; remove it, or save the file as UTF-8")
+            } else {
+                format!("line {line} is not {} text; save the file as UTF-8", encoding.name())
+            })
         }
         None => Ok(text),
     }

@@ -1,5 +1,8 @@
 //! One run of a program over its inputs.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use wayside_engine::{Options, Plan, Stats};
 use wayside_io::{ReadCounts, Reject};
 use wayside_lang::program::Program;
@@ -7,7 +10,7 @@ use wayside_model::matches::Match;
 use wayside_model::time::Duration;
 
 use crate::feed::{InTurn, Live};
-use crate::intake::{Intake, Lateness, Order};
+use crate::intake::{Intake, Lateness, Order, WAIT_FOR_THEM};
 use crate::pool::drive;
 use crate::sort::Sorter;
 use crate::warnings::{Warning, counted, engine_warnings};
@@ -23,6 +26,8 @@ pub struct Settings {
     /// In bytes.
     pub sort_memory: usize,
     pub chunk_size: Option<usize>,
+    /// Once it is set, a stream is left unfinished: only what is already certain is matched.
+    pub stop: Arc<AtomicBool>,
 }
 
 impl Default for Settings {
@@ -35,6 +40,7 @@ impl Default for Settings {
             engine,
             sort_memory: 64 << 20,
             chunk_size: None,
+            stop: Arc::default(),
         }
     }
 }
@@ -95,6 +101,7 @@ pub fn run(
         counts: no_counts.clone(),
         late: Lateness::default(),
         done: 0,
+        was_stopped: false,
     };
     intake.observer.begin(Phase::Reading, size)?;
     let mut result = if inputs.is_stream() {
@@ -104,7 +111,7 @@ pub fn run(
             &plan,
             threads,
             checks_speed_unit,
-            &mut Live::new(chunker, decoder)?,
+            &mut Live::new(chunker, decoder, settings.stop.clone())?,
             &mut intake,
             sink,
         )
@@ -160,9 +167,14 @@ fn intake_warnings(intake: &Intake<'_>) -> Vec<Warning> {
     let Lateness { events, worst } = intake.late;
     let late = (events > 0).then(|| {
         format!(
-            "{} late, by up to {worst}, and left out\n  wait for such events with `--lateness`; a file, unlike a stream, may be in any order",
+            "{} late, by up to {worst}, and left out\n  {WAIT_FOR_THEM}",
             counted(events, "event was", "events were")
         )
+    });
+    let stopped = intake.was_stopped.then(|| {
+        "stopped before the end of the input, so only what was already certain is matched\n  \
+         open episodes and groups are not closed, and the newest events still waited for their instant to end"
+            .to_string()
     });
     intake
         .counts
@@ -170,6 +182,7 @@ fn intake_warnings(intake: &Intake<'_>) -> Vec<Warning> {
         .zip(intake.names)
         .flat_map(of_input)
         .chain(late)
+        .chain(stopped)
         .map(Warning::Plain)
         .collect()
 }

@@ -94,3 +94,52 @@ fn the_portable_path_gives_the_same_bytes() {
     assert!(!portable.out.is_empty());
     assert_eq!(portable.out, wayside(crate::repository(), &arguments).out);
 }
+
+#[test]
+fn an_input_with_no_records_is_skipped_among_others() {
+    let folder = folder_with([RULES, DIRTY, ("header", "id,time,temp\n"), ("none", "")]);
+    let ran = wayside(&folder, &["run", "r", "header", "none", "dirty.csv", "--count"]);
+    assert_eq!(ran.out, "hot\t2\n");
+    assert_eq!(ran.err.matches("has no records, and is skipped").count(), 2, "{}", ran.err);
+    assert_eq!(wayside(&folder, &["run", "r", "none", "header", "--count"]).out, "hot\t0\n");
+    let ran = wayside(&folder, &["run", "r", "none"]);
+    assert!(ran.status == 2 && ran.err.contains("none: it is empty"), "{}", ran.err);
+}
+
+#[test]
+fn an_ending_that_is_not_written_is_refused() {
+    let folder = folder_with([RULES, DIRTY]);
+    let run =
+        |flags: &[&str]| wayside(&folder, &[&["run", "r", "dirty.csv", "-o"], flags].concat());
+    for name in ["x.json", "x.xlsx", "x.tsv"] {
+        let ran = run(&[name]);
+        assert!(ran.status == 2 && ran.err.contains("--format"), "{}", ran.err);
+        assert!(!folder.path().join(name).exists());
+    }
+    for flags in [&["x"][..], &["x.json", "--format=jsonl"], &["x.tsv", "--count"]] {
+        assert_eq!(run(flags).status, 0);
+    }
+}
+
+#[test]
+fn a_strict_run_keeps_the_record_that_stopped_it() {
+    let folder = folder_with([RULES, DIRTY]);
+    let ran = wayside(&folder, &["run", "r", "dirty.csv", "--strict", "--rejects", "bad"]);
+    assert_eq!(ran.status, 2);
+    assert!(read_to_string(folder.path().join("bad")).unwrap().contains("a,soon,9"));
+}
+
+#[test]
+fn rules_and_input_in_the_wrong_order_are_noticed() {
+    let folder = folder_with([RULES, DIRTY, ("my.rules", RULES.1), ("odd", "a,b\n1,2\n")]);
+    for arguments in [["run", "dirty.csv", "r"], ["check", "odd", "my.rules"]] {
+        let ran = wayside(&folder, &arguments);
+        assert!(ran.status == 2 && ran.err.contains("the rules come first"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn a_nul_in_rules_is_named() {
+    let ran = wayside(folder_with([("r", "# fine\nrule\0")]), &["check", "r"]);
+    assert!(ran.err.contains("line 2 has a NUL"), "{}", ran.err);
+}

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod cases;
+mod columns;
 mod files;
 mod manual;
 mod real_data;

@@ -4,6 +4,7 @@ mod arguments;
 mod destination;
 mod rules;
 mod run;
+mod signals;
 mod sinks;
 mod terminal;
 mod watcher;
@@ -22,6 +23,8 @@ pub enum Failure {
     /// Their diagnostics have been shown.
     Rules,
     Run(RunError),
+    /// A signal stopped a stream, which has shut down. It ends with this status.
+    Signal(u8),
 }
 
 impl From<RunError> for Failure {
@@ -39,6 +42,7 @@ fn main() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Rules) => ExitCode::from(2),
+        Err(Failure::Signal(status)) => ExitCode::from(status),
         // Whoever reads the output has had enough, as `head` does.
         Err(Failure::Run(RunError::Io { cause, .. })) if cause.kind() == ErrorKind::BrokenPipe => {
             ExitCode::SUCCESS
@@ -51,10 +55,11 @@ fn main() -> ExitCode {
 }
 
 fn compile(subject: &Subject) -> Result<wayside_lang::program::Program, Failure> {
-    let file = RulesFile::read(&subject.rules)?;
+    let file = RulesFile::read(&subject.rules, &subject.inputs)?;
     let open = || Inputs::open(arguments::sources(&subject.inputs), subject.reading.options());
     let inputs = (!subject.inputs.is_empty()).then(open).transpose()?;
     let program = file.compile(inputs.as_ref().map(Inputs::schema))?;
+    inputs.iter().for_each(|inputs| terminal::remarks(&inputs.remarks(&program), false));
     inputs.map_or(Ok(()), |inputs| inputs.check(program.layout()))?;
     Ok(program)
 }

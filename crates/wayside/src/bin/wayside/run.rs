@@ -13,13 +13,15 @@ use wayside_runtime::{Inputs, RunError, Settings, Warning, counted};
 use crate::arguments::{self, Run};
 use crate::destination::Destination;
 use crate::rules::RulesFile;
+use crate::signals::Signals;
 use crate::sinks::Printer;
 use crate::watcher::Watcher;
 use crate::{Failure, terminal};
 
 pub fn run(arguments: &Run) -> Result<(), Failure> {
     let started = Instant::now();
-    let file = RulesFile::read(&arguments.rules)?;
+    let file = RulesFile::read(&arguments.rules, &arguments.inputs)?;
+    let format = format(arguments)?;
     let inputs = Inputs::open(arguments::sources(&arguments.inputs), arguments.reading.options())?;
     let program = file.compile(Some(inputs.schema()))?;
     let named = program.files.iter().map(|name| arguments.rules.with_file_name(name));
@@ -32,20 +34,23 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
             "the output file appears when the stream ends; to follow it live, use `>` instead",
         );
     }
-    let writer = MatchWriter::new(
-        format(arguments),
-        program.headings(),
-        program.schema.time,
-        program.schema.place,
-    );
+    let writer =
+        MatchWriter::new(format, program.headings(), program.schema.time, program.schema.place);
     let mut printer =
         Printer::new(destination, (!arguments.count).then_some(writer), program.rules.len());
     let rejects =
         arguments.rejects.as_deref().map(|path| Destination::new(Some(path), is_stream, false));
-    let mut watcher = Watcher::new(rejects.transpose()?, is_stream, arguments.quiet);
+    let mut watcher = Watcher::new(rejects.transpose()?, is_stream, arguments);
+    let columns = inputs.describe_columns(&program);
+    terminal::remarks(&inputs.remarks(&program), arguments.quiet);
+    // A run over files can be repeated, but what a stream has brought cannot.
+    let signals = Signals::default();
+    if is_stream {
+        signals.listen()?;
+    }
+    let settings = Settings { stop: signals.stop.clone(), ..settings(arguments) };
 
-    let result =
-        wayside_runtime::run(&program, inputs, &settings(arguments), &mut printer, &mut watcher);
+    let result = wayside_runtime::run(&program, inputs, &settings, &mut printer, &mut watcher);
     // The rejects matter most when the run has failed.
     let kept_rejects = watcher.finish();
     let summary = result?;
@@ -61,6 +66,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
     }
     file.show(&placed);
     if !arguments.quiet {
+        columns.inspect(|columns| terminal::say(&format!("columns: {columns}")));
         let events = counted(summary.stats.events - summary.stats.repeats, "event", "events");
         let sorted = if summary.was_sorted { ", sorted by time" } else { "" };
         let seconds = started.elapsed().as_secs_f64();
@@ -69,7 +75,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
             counted(matches, "match", "matches")
         ));
     }
-    Ok(())
+    signals.exit_status().map_or(Ok(()), |status| Err(Failure::Signal(status)))
 }
 
 fn settings(arguments: &Run) -> Settings {
@@ -87,12 +93,23 @@ fn settings(arguments: &Run) -> Settings {
     }
 }
 
-fn format(arguments: &Run) -> Format {
-    let usual = match &arguments.output {
-        Some(path) => Format::of_path(path),
-        None => std::io::stdout().is_terminal().then_some(Format::Table),
+fn format(arguments: &Run) -> Result<Format, RunError> {
+    let Some(path) = &arguments.output else {
+        let usual = if std::io::stdout().is_terminal() { Format::Table } else { Format::Jsonl };
+        return Ok(arguments.format.unwrap_or(usual));
     };
-    arguments.format.or(usual).unwrap_or(Format::Jsonl)
+    let is_device = path.exists() && !path.is_file();
+    match (arguments.format.or(Format::of_path(path)), path.extension()) {
+        (Some(format), _) => Ok(format),
+        (None, Some(ending)) if !is_device && !arguments.count => {
+            Err(RunError::NotUnderstood(format!(
+                "no format is written for the ending {}; use `.jsonl`, `.csv`, `.geojson` or `.txt`, \
+             or choose one with `--format`",
+                quote(&format!(".{}", ending.display()))
+            )))
+        }
+        (None, _) => Ok(Format::Jsonl),
+    }
 }
 
 /// `named` are the zones and tables that the rules read.

@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
+use wayside_runtime::Remarks;
+
 pub fn is_coloured() -> bool {
     let is_unwanted = std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty());
     std::io::stderr().is_terminal()
@@ -30,4 +32,9 @@ pub fn warning(text: &str) {
 
 pub fn note(text: &str) {
     labelled("note", 92, text);
+}
+
+pub fn remarks(remarks: &Remarks, is_quiet: bool) {
+    remarks.warnings.iter().for_each(|text| warning(text));
+    remarks.notes.iter().filter(|_| !is_quiet).for_each(|text| note(text));
 }

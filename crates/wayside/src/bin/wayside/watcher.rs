@@ -7,6 +7,7 @@ use wayside_io::{Reject, RejectWriter};
 use wayside_model::suggest::printable;
 use wayside_runtime::{Observer, Phase, RunError};
 
+use crate::arguments::Run;
 use crate::destination::Destination;
 use crate::terminal;
 
@@ -25,14 +26,15 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(rejects: Option<Destination>, is_stream: bool, is_quiet: bool) -> Watcher {
+    pub fn new(rejects: Option<Destination>, is_stream: bool, arguments: &Run) -> Watcher {
         Watcher {
             started: Instant::now(),
-            shows_progress: !is_stream && !is_quiet,
+            shows_progress: !is_stream && !arguments.quiet,
             phase: (Phase::Reading, None),
             bar: None,
             rejects,
-            left_to_show: if is_stream { SHOWN_LIVE } else { 0 },
+            // A strict run names its one reject as it fails.
+            left_to_show: if is_stream && !arguments.strict { SHOWN_LIVE } else { 0 },
         }
     }
 
