@@ -6,6 +6,7 @@ use std::fmt;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    position: Option<(usize, usize)>,
 }
 
 /// What an [`Error`] is about.
@@ -18,16 +19,34 @@ pub enum ErrorKind {
     InvalidEvent,
     /// An event ends before the time that the engine has moved past. It was left out.
     LateEvent,
+    /// An event came after [`crate::Engine::finish`]. It was left out.
+    Finished,
+    /// One of the [`crate::Options`] is out of range.
+    InvalidOption,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into() }
+        Error { kind, message: message.into(), position: None }
+    }
+
+    pub(crate) fn at(self, position: Option<(usize, usize)>) -> Error {
+        Error { position, ..self }
     }
 
     /// What it is about.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The line of the first mistake in rules that do not compile, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.position.map(|(line, _)| line)
+    }
+
+    /// Where in that line, in characters from 1.
+    pub fn column(&self) -> Option<usize> {
+        self.position.map(|(_, column)| column)
     }
 }
 

@@ -1,9 +1,14 @@
 //! Events, as a program makes them.
 
+use std::time::SystemTime;
+
+use wayside_io::UNKNOWN_SPEED;
 use wayside_model::event;
 use wayside_model::location::{Cell, Location, Point};
 use wayside_model::schema::{Measure, PlaceForm, Schema};
-use wayside_model::time::{Stamp, Time, TimeForm};
+use wayside_model::time::{Stamp, TimeForm};
+
+use crate::time::from_system;
 
 /// How events say where and when they are. Rules are checked against it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,14 +49,15 @@ impl EventForm {
 pub struct Event(event::Event);
 
 impl Event {
-    /// The agent `id` at an instant, in milliseconds since the Unix epoch.
-    pub fn new(id: &str, time: i64) -> Event {
-        Event(event::Event::new(id.into(), Stamp { start: Time(time), end: Time(time) }))
+    /// The agent `id` at an instant.
+    pub fn new(id: &str, time: SystemTime) -> Event {
+        let end = from_system(time);
+        Event(event::Event::new(id.into(), Stamp { start: end, end }))
     }
 
     /// Makes it an interval that began at `start`.
-    pub fn since(mut self, start: i64) -> Event {
-        self.0.stamp.start = Time(start);
+    pub fn since(mut self, start: SystemTime) -> Event {
+        self.0.stamp.start = from_system(start);
         self
     }
 
@@ -75,9 +81,9 @@ impl Event {
         self
     }
 
-    /// In m/s.
+    /// In m/s. Exactly -1 means unknown.
     pub fn speed(self, speed: f64) -> Event {
-        self.measure(Measure::Speed, speed)
+        self.measure(Measure::Speed, if speed == UNKNOWN_SPEED { f64::NAN } else { speed })
     }
 
     /// In degrees clockwise from north. Outside 0 to 360 it is missing.
@@ -99,6 +105,9 @@ impl Event {
     }
 
     /// Any other attribute. Like a column of a file, it is text until a rule uses it as a number.
+    ///
+    /// [`crate::Engine::push`] refuses a name that rules read as something else: `id`, `time`,
+    /// `kind`, `speed`, `heading`, `accel`, `length`, `width`, and the coordinates of the form.
     pub fn field(mut self, name: &str, value: impl ToString) -> Event {
         let name = name.to_lowercase();
         self.0.fields.retain(|(it, _)| *it != name);
@@ -112,23 +121,29 @@ impl Event {
     }
 
     /// Also says whether its position had to be dropped.
-    pub(crate) fn checked(self, schema: &Schema) -> Result<(event::Event, bool), &'static str> {
+    pub(crate) fn checked(self, schema: &Schema) -> Result<(event::Event, bool), String> {
         let mut event = self.0;
+        let mut names = event.fields.iter().map(|(name, _)| name);
+        if let Some((name, method)) = names.find_map(|it| Some((it, setter(it, schema.place)?))) {
+            return Err(format!(
+                "`{name}` is built in, so give it with `Event::{method}` and not as a field"
+            ));
+        }
         let Stamp { start, end } = event.stamp;
         let is_bad = match (&event.location, schema.place) {
-            _ if event.id.is_empty() => return Err("its id is empty"),
+            _ if event.id.is_empty() => return Err("its id is empty".into()),
             _ if !start.is_supported() || !end.is_supported() => {
-                return Err("its time, in milliseconds, is not in the years 1 to 9998");
+                return Err("its time is not in the years 1 to 9998".into());
             }
-            _ if start > end => return Err("it ends before it starts"),
+            _ if start > end => return Err("it ends before it starts".into()),
             _ if start < end && !schema.intervals => {
-                return Err("it lasts, which needs `EventForm::with_intervals`");
+                return Err("it lasts, which needs `EventForm::with_intervals`".into());
             }
             (Location::Point(_), PlaceForm::Cells) => {
-                return Err("it has a point, but the rules were compiled for cells");
+                return Err("it has a point, but the rules were compiled for cells".into());
             }
             (Location::Cells(_), PlaceForm::Degrees | PlaceForm::Metres) => {
-                return Err("it has cells, but the rules were compiled for points");
+                return Err("it has cells, but the rules were compiled for points".into());
             }
             (Location::Point(Point { x, y }), PlaceForm::Degrees) => {
                 !(x.abs() <= 180.0 && y.abs() <= 90.0) || (*x, *y) == (0.0, 0.0)
@@ -140,5 +155,16 @@ impl Event {
             event.location = Location::Missing;
         }
         Ok((event, is_bad))
+    }
+}
+
+/// The method that gives what rules read under `name`, if that is not a field.
+fn setter(name: &str, place: PlaceForm) -> Option<&str> {
+    match (name, place) {
+        ("id" | "time", _) => Some("new"),
+        ("kind" | "speed" | "heading" | "accel", _) | ("cells", PlaceForm::Cells) => Some(name),
+        ("length" | "width", _) => Some("size"),
+        ("lon" | "lat", PlaceForm::Degrees) | ("x" | "y", PlaceForm::Metres) => Some("point"),
+        _ => None,
     }
 }

@@ -4,6 +4,8 @@
 //! same as `wayside run` gives for the same events.
 //!
 //! ```
+//! use std::time::{Duration, SystemTime};
+//!
 //! use wayside::{Engine, Event, EventForm, Rules, Value};
 //!
 //! let rules = Rules::compile(
@@ -11,8 +13,9 @@
 //!     EventForm::lon_lat(),
 //! )?;
 //! let mut engine = Engine::new(&rules);
+//! let start = SystemTime::now();
 //! for (second, speed) in [(0, 12.0), (10, 15.0), (20, 20.0), (30, 9.0)] {
-//!     engine.push(Event::new("bus-7", 1_800_000_000_000 + second * 1000).speed(speed))?;
+//!     engine.push(Event::new("bus-7", start + Duration::from_secs(second)).speed(speed))?;
 //! }
 //! let matches = engine.finish();
 //!
@@ -22,17 +25,24 @@
 //! # Ok::<(), wayside::Error>(())
 //! ```
 //!
-//! Times are milliseconds since 1970-01-01T00:00:00Z. Quantities are in metres, seconds and degrees.
+//! Times round to the millisecond. Quantities are in metres, seconds and degrees.
+//!
+//! The default feature `command` builds the `wayside` command. The library does not need it.
 #![warn(missing_docs)]
 
 mod engine;
 mod error;
 mod event;
 mod matches;
+mod options;
 mod rules;
+mod time;
+mod warning;
 
 pub use engine::Engine;
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventForm};
 pub use matches::{Match, Value};
+pub use options::Options;
 pub use rules::Rules;
+pub use warning::Warning;

@@ -1,12 +1,15 @@
 //! Matches, as a program reads them.
 
 use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use wayside_model::location::Location;
 use wayside_model::matches::{self, Heading, ValueHeading};
+use wayside_model::time::Time;
 use wayside_model::value::{self, Type};
 
 use crate::Rules;
+use crate::time::to_system;
 
 /// Something that a rule found. It displays as the line of JSON that `wayside run` prints.
 #[derive(Clone)]
@@ -25,8 +28,8 @@ pub enum Value<'a> {
     Bool(bool),
     /// In the unit that `as` gave, or else in metres, seconds and degrees.
     Number(f64),
-    /// In milliseconds since the Unix epoch.
-    Time(i64),
+    /// An instant.
+    Time(SystemTime),
     /// An id, a kind, a word, or a field that was emitted as it is.
     Text(&'a str),
 }
@@ -51,18 +54,18 @@ impl Match {
     }
 
     /// When it began.
-    pub fn start(&self) -> i64 {
-        self.found.stamp.start.0
+    pub fn start(&self) -> SystemTime {
+        instant(self.found.stamp.start)
     }
 
     /// When it ended.
-    pub fn end(&self) -> i64 {
-        self.found.stamp.end.0
+    pub fn end(&self) -> SystemTime {
+        instant(self.found.stamp.end)
     }
 
     /// The event time at which it became certain.
-    pub fn at(&self) -> i64 {
-        self.found.at.0
+    pub fn at(&self) -> SystemTime {
+        instant(self.found.at)
     }
 
     /// Each variable's name, and the id of its agent or zone.
@@ -102,11 +105,18 @@ impl Match {
     }
 }
 
+/// A match's times lie at or near those of events, which came as `SystemTime` and so fit one.
+fn instant(time: Time) -> SystemTime {
+    to_system(time).unwrap_or(UNIX_EPOCH)
+}
+
 fn shown<'a>(heading: &ValueHeading, value: &'a value::Value) -> Value<'a> {
     match value {
         value::Value::Missing => Value::Missing,
         value::Value::Truth(truth) => Value::Bool(*truth),
-        value::Value::Number(millis) if heading.ty == Type::Instant => Value::Time(*millis as i64),
+        value::Value::Number(millis) if heading.ty == Type::Instant => {
+            to_system(Time(*millis as i64)).map_or(Value::Missing, Value::Time)
+        }
         value::Value::Number(number) => {
             Value::Number(heading.unit.map_or(*number, |unit| unit.express(*number)))
         }

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use wayside_engine::{Options, Plan};
 use wayside_io::{Format, MatchWriter};
 use wayside_lang::diagnostic::Diagnostic;
 use wayside_lang::program::Program;
@@ -11,7 +10,7 @@ use wayside_lang::{Files, NoFiles};
 use wayside_model::matches::Heading;
 use wayside_runtime::{Folder, read_rules};
 
-use crate::{Error, ErrorKind, EventForm};
+use crate::{Error, ErrorKind, EventForm, Warning};
 
 /// Rules that are ready to run. Cloning is cheap, and any number of engines may share them.
 #[derive(Clone)]
@@ -21,7 +20,6 @@ pub(crate) struct Compiled {
     source: String,
     name: String,
     pub program: Program,
-    pub plan: Arc<Plan>,
     pub headings: Vec<Heading>,
     /// By rule.
     pub writers: Vec<MatchWriter>,
@@ -49,13 +47,13 @@ impl Rules {
     ) -> Result<Rules, Error> {
         let program =
             wayside_lang::compile(&source, files, Some(&form.schema())).map_err(|diagnostics| {
-                let errors = diagnostics
-                    .iter()
-                    .filter(|it| it.is_error)
-                    .map(|it| it.render(&source, &name, false));
-                Error::new(ErrorKind::Rules, errors.collect::<Vec<_>>().join("\n\n"))
+                let errors = || diagnostics.iter().filter(|it| it.is_error);
+                let messages: Vec<_> =
+                    errors().map(|it| it.render(&source, &name, false)).collect();
+                Error::new(ErrorKind::Rules, messages.join("\n\n"))
+                    .at(errors().next().map(|it| it.position(&source)))
             })?;
-        let (plan, headings) = (Plan::new(&program, Options::default()), program.headings());
+        let headings = program.headings();
         let writer = |it: &Heading| {
             MatchWriter::new(
                 Format::Jsonl,
@@ -65,16 +63,20 @@ impl Rules {
             )
         };
         let writers = headings.iter().map(writer).collect();
-        Ok(Rules(Arc::new(Compiled { source, name, program, plan, headings, writers })))
+        Ok(Rules(Arc::new(Compiled { source, name, program, headings, writers })))
     }
 
-    /// What compiles but may not do what was meant, as messages to show.
-    pub fn warnings(&self) -> Vec<String> {
-        self.0.program.warnings.iter().map(|warning| self.render(warning)).collect()
+    /// What compiles but may not do what was meant.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.0.program.warnings.iter().map(|warning| self.warning(warning)).collect()
     }
 
-    pub(crate) fn render(&self, diagnostic: &Diagnostic) -> String {
-        diagnostic.render(&self.0.source, &self.0.name, false)
+    pub(crate) fn warning(&self, diagnostic: &Diagnostic) -> Warning {
+        let Compiled { source, name, .. } = &*self.0;
+        Warning {
+            message: diagnostic.render(source, name, false),
+            position: Some(diagnostic.position(source)),
+        }
     }
 }
 
