@@ -182,3 +182,10 @@ fn equal_bytes_repeat_each_other_only_under_the_same_columns() {
         assert_ne!(digest("id,time,speed,x,y"), digest(other));
     }
 }
+
+#[test]
+fn the_id_of_a_large_fleet_is_not_a_row_number() {
+    let row = |row: usize| format!("{0},name {0},{row}\n", row - usize::from(row % 100 == 1));
+    let rows: String = (0..30_000).map(row).collect();
+    assert_eq!(roles(&format!("id,name,time\n{rows}"), &[]), "id=id time=time");
+}

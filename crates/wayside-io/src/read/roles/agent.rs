@@ -76,14 +76,18 @@ impl Chooser<'_> {
         // A few rows may well be a few agents, unless they are numbered.
         let is_few = rows.len() < FEW_RECORDS;
         let is_telling = !is_few || self.sample.values(bare).all(|it| it.parse::<u64>().is_ok());
+        let values: HashSet<_> = rows.iter().map(|&row| self.sample.cell(bare, row)).collect();
+        let has_repeats = values.len() < rows.len();
         let (mut has_other, mut is_open) = (false, false);
         for (column, fit) in candidates.iter().filter(|(column, _)| !is_bare(*column)) {
             let is_unique = self.is_nearly_unique(*column, rows);
             let recurs = !is_unique && self.is_once_an_instant(*column, rows);
             let may_yet_recur = !self.sample.is_whole && (is_few || is_unique);
             has_other |= fit.rank == Rank::Usual || (is_telling && recurs);
-            is_open |= (may_yet_recur && !self.are_equal(bare, *column))
-                || (recurs && self.names_agent(*column, fit));
+            // In a large fleet few agents come twice, but both columns show it when one does.
+            let keeps_step =
+                self.are_equal(bare, *column) || (has_repeats && self.pair_off(bare, *column));
+            is_open |= (may_yet_recur && !keeps_step) || (recurs && self.names_agent(*column, fit));
         }
         candidates.retain(|(column, _)| !has_other || *column != bare);
         (is_open && !has_other).then(|| self.any_of(Role::Id, candidates))

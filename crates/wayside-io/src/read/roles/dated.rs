@@ -41,7 +41,7 @@ impl Chooser<'_> {
             // Spreadsheets pad a date with midnight.
             true => is_named_date && is_midnight(value) == Some(true),
             false if any_number(value, true).is_some() => is_named_date && is_compact_date(value),
-            false => is_midnight(value).unwrap_or(value.split(['/', '.', '-']).count() == 3),
+            false => is_midnight(value).unwrap_or_else(|| has_three_numbers(value)),
         };
         self.mostly(column, is_date)
             && self.sample.values(column).all(|it| !it.contains(':') || is_date(it))
@@ -138,6 +138,11 @@ impl Chooser<'_> {
 
 fn has_digit(value: &str) -> bool {
     value.contains(|letter: char| letter.is_ascii_digit())
+}
+
+/// `03/04/2026`, in whichever order.
+fn has_three_numbers(value: &str) -> bool {
+    value.split(['/', '.', '-']).filter(|part| part.parse::<u16>().is_ok()).count() == 3
 }
 
 /// `20260301`.
