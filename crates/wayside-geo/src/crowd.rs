@@ -5,28 +5,30 @@
 //! fewer tiles the nearer it is to a pole, and wraps at the antimeridian.
 
 use wayside_model::location::Point;
+use wayside_model::vectors::prefetch;
 
 use crate::space::{Space, wrap_longitude};
 
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-struct Member {
+#[repr(align(64))]
+struct Member<T> {
     /// [`Point::NONE`] if it is absent.
     point: Point,
     tile: (i32, i32),
     next: u32,
     previous: u32,
+    tag: T,
 }
 
-const ABSENT: Member = Member { point: Point::NONE, tile: (0, 0), next: NONE, previous: NONE };
-
-pub struct Crowd {
+/// Each member has a tag, which is at hand as soon as its point is if it has at most 32 bytes.
+pub struct Crowd<T> {
     space: Space,
     /// In a unit of y.
     rows_per_unit: f64,
     heads: Vec<u32>,
-    members: Vec<Member>,
+    members: Vec<Member<T>>,
     count: usize,
 }
 
@@ -37,8 +39,8 @@ fn floor(number: f64) -> i32 {
     whole.saturating_sub(i32::from(f64::from(whole) > number))
 }
 
-impl Crowd {
-    pub fn new(space: Space, tile_metres: f64) -> Crowd {
+impl<T: Copy> Crowd<T> {
+    pub fn new(space: Space, tile_metres: f64) -> Crowd<T> {
         let rows_per_unit = space.scale_at(0.0).1 / tile_metres.clamp(1.0, 1e6);
         Crowd { space, rows_per_unit, heads: vec![NONE; 64], members: Vec::new(), count: 0 }
     }
@@ -49,6 +51,41 @@ impl Crowd {
 
     pub fn is_empty(&self) -> bool {
         self.count == 0
+    }
+
+    /// Every member's number is less than this.
+    pub fn numbers(&self) -> usize {
+        self.members.len()
+    }
+
+    /// Fetches what a move of this member will touch.
+    #[inline]
+    pub fn prefetch(&self, number: u32) {
+        prefetch(self.members.get(number as usize));
+    }
+
+    /// Fetches the tiles around `centre`, or if they have come their first members.
+    #[inline]
+    pub fn prefetch_near(&self, centre: Point, metres: f64, has_tiles: bool) {
+        let (across, up) = self.space.reach(metres, 45.0);
+        for y in [centre.y - up, centre.y + up] {
+            if !has_tiles {
+                prefetch(self.heads.get(self.bucket(self.tile(Point { x: centre.x, y }))));
+                continue;
+            }
+            for x in [centre.x - across, centre.x + across] {
+                let first = self.heads[self.bucket(self.tile(Point { x, y }))] as usize;
+                prefetch(self.members.get(first.min(self.members.len().wrapping_sub(1))));
+            }
+        }
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
+        for number in 0..self.members.len() {
+            if self.members[number].point.known().is_some() && !keep(&self.members[number].tag) {
+                self.remove(number as u32);
+            }
+        }
     }
 
     /// The tiles around the Earth in a row.
@@ -75,17 +112,18 @@ impl Crowd {
 
     /// Adds or moves the member with this number. Numbers should be small.
     #[inline]
-    pub fn place(&mut self, number: u32, point: Point) {
+    pub fn place(&mut self, number: u32, point: Point, tag: T) {
+        let absent = Member { point: Point::NONE, tile: (0, 0), next: NONE, previous: NONE, tag };
         if self.members.len() <= number as usize {
-            self.members.resize(number as usize + 1, ABSENT);
+            self.members.resize(number as usize + 1, absent);
         }
         let (tile, member) = (self.tile(point), &mut self.members[number as usize]);
         if member.point.known().is_some() && member.tile == tile {
-            member.point = point;
+            (member.point, member.tag) = (point, tag);
             return;
         }
         self.remove(number);
-        self.members[number as usize] = Member { point, tile, ..ABSENT };
+        self.members[number as usize] = Member { point, tile, ..absent };
         self.link(number);
         self.count += 1;
         if 4 * self.count > self.heads.len() {
@@ -114,7 +152,8 @@ impl Crowd {
         else {
             return;
         };
-        let Member { tile, next, previous, .. } = std::mem::replace(member, ABSENT);
+        let Member { tile, next, previous, .. } = *member;
+        member.point = Point::NONE;
         let bucket = self.bucket(tile);
         *self
             .members
@@ -128,7 +167,7 @@ impl Crowd {
 
     /// Visits each member within `metres` of `centre` once, and some a little farther.
     #[inline]
-    pub fn for_each_near(&self, centre: Point, metres: f64, mut visit: impl FnMut(u32)) {
+    pub fn for_each_near(&self, centre: Point, metres: f64, mut visit: impl FnMut(u32, &T)) {
         let (across, up) = self.space.reach(metres * 1.000_001 + 1e-6, centre.y.abs());
         let is_near = |point: Point| {
             let east = if self.space == Space::Degrees {
@@ -145,7 +184,7 @@ impl Crowd {
                 .iter()
                 .zip(0..)
                 .filter(|it| is_near(it.0.point))
-                .for_each(|it| visit(it.1));
+                .for_each(|it| visit(it.1, &it.0.tag));
         }
         for row in low..=high {
             let columns = if self.space == Space::Degrees { self.columns(row) } else { 0 };
@@ -161,7 +200,7 @@ impl Crowd {
                 let mut number = self.heads[self.bucket(tile)];
                 while let Some(member) = self.members.get(number as usize) {
                     if (member.tile == tile) & is_near(member.point) {
-                        visit(number);
+                        visit(number, &member.tag);
                     }
                     number = member.next;
                 }

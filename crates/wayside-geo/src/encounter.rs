@@ -134,8 +134,10 @@ impl<'a> Encounter<'a> {
 
     /// The same to a micrometre, so that a car exactly abreast is not a hair behind.
     pub fn position(&self) -> (f64, f64) {
+        // Adding this leaves no fraction, and costs less than the call that `round` would be.
+        const WHOLE: f64 = 1.5 * (1_u64 << 52) as f64;
         let ((ahead, aside), rounded) =
-            (self.rough_position(), |metres: f64| (metres * 1e6).round() / 1e6);
+            (self.rough_position(), |metres: f64| (metres * 1e6 + WHOLE - WHOLE) / 1e6);
         (rounded(ahead), rounded(aside))
     }
 

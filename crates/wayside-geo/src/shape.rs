@@ -144,21 +144,45 @@ impl Shape {
         if self.contains(point) {
             return Some(0.0);
         }
-        let ((east, north), (per_x, per_y)) =
-            (libm::sincos(heading.to_radians()), self.space.scale_at(point.y));
-        let is_met = |metres: f64| {
+        let end = self.space.along(point, heading, farthest);
+        let is_met = |share: f64| {
             let to = Point {
-                x: point.x + east * metres / per_x.max(1.0),
-                y: point.y + north * metres / per_y,
+                x: point.x + (end.x - point.x) * share,
+                y: point.y + (end.y - point.y) * share,
             };
-            self.is_crossed(point, to, false, false) || self.contains(to)
+            self.is_crossed(point, to, false, false) || (self.buffer > 0.0 && self.contains(to))
         };
-        let (mut short, mut long) = (0.0, is_met(farthest).then_some(farthest)?);
-        while long - short > 1e-4 {
-            let middle = (short + long) / 2.0;
+        let (mut short, mut long) = (0.0, is_met(1.0).then_some(1.0)?);
+        if let Some(share) = self.first_edge_met(point, end).filter(|_| self.buffer == 0.0) {
+            (short, long) = (share, share);
+        }
+        while (long - short) * farthest > 1e-4 {
+            let middle = short.midpoint(long);
             (short, long) = if is_met(middle) { (short, middle) } else { (middle, long) };
         }
-        Some((long * 1000.0).round() / 1000.0)
+        Some((long * farthest * 1000.0).round() / 1000.0)
+    }
+
+    /// How much of the step comes before it cuts an edge. Edges along it, and points, are missed.
+    fn first_edge_met(&self, from: Point, to: Point) -> Option<f64> {
+        let (step, mut first) = ((to.x - from.x, to.y - from.y), None::<f64>);
+        for &turn in self.space.turns() {
+            let window = Bounds::around(&[from, to]).shifted(turn);
+            for path in self.parts.iter().flat_map(|part| &part.paths) {
+                let _ = path.edges_near(&window, &mut |a, b| {
+                    let (edge, offset) =
+                        ((b.x - a.x, b.y - a.y), (a.x - from.x - turn, a.y - from.y));
+                    let cross = |u: (f64, f64), v: (f64, f64)| u.0 * v.1 - u.1 * v.0;
+                    let [share, on_edge] =
+                        [edge, step].map(|it| cross(offset, it) / cross(step, edge));
+                    if (0.0..=1.0).contains(&share) && (0.0..=1.0).contains(&on_edge) {
+                        first = Some(first.map_or(share, |first| first.min(share)));
+                    }
+                    ControlFlow::Continue(())
+                });
+            }
+        }
+        first
     }
 
     /// A step with both ends outside the buffer that meets no edge can only graze a corner.

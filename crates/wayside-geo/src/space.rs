@@ -47,6 +47,19 @@ impl Space {
         (atan2(east, north).to_degrees() + 360.0) % 360.0
     }
 
+    /// The point `metres` along `heading`, on a line that is straight in these coordinates.
+    pub fn along(self, from: Point, heading: f64, metres: f64) -> Point {
+        let ((east, north), (per_x, per_y)) = (sincos(heading.to_radians()), self.scale_at(from.y));
+        Point {
+            x: from.x + (east * metres / per_x).clamp(-self.widest_step(), self.widest_step()),
+            y: from.y + north * metres / per_y,
+        }
+    }
+
+    fn widest_step(self) -> f64 {
+        if self == Space::Degrees { 179.0 } else { f64::MAX }
+    }
+
     /// Metres east and north from one point to the other.
     #[inline]
     pub fn offset(self, from: Point, to: Point) -> (f64, f64) {
@@ -74,6 +87,7 @@ impl Space {
     }
 
     /// Steps of x and y that surely cover `metres` from any point whose |y| is at most `highest`.
+    #[inline]
     pub(crate) fn reach(self, metres: f64, highest: f64) -> (f64, f64) {
         if self == Space::Metres || metres == 0.0 {
             return (metres, metres);

@@ -162,13 +162,13 @@ fn the_crowd_finds_everyone_near_exactly_once() {
             let number = random.random_range(0..400);
             points[number] = random.random_bool(0.9).then(|| any_point(random));
             match points[number] {
-                Some(point) => crowd.place(number as u32, point),
+                Some(point) => crowd.place(number as u32, point, ()),
                 None => crowd.remove(number as u32),
             }
             let (centre, metres) =
                 (any_point(random), [0.0, 40.0, 300.0, 1e7][random.random_range(0..4)]);
             let mut visits = [0; 400];
-            crowd.for_each_near(centre, metres, |number| visits[number as usize] += 1);
+            crowd.for_each_near(centre, metres, |number, ()| visits[number as usize] += 1);
             for (point, visits) in points.iter().zip(visits) {
                 let is_near = point.is_some_and(|point| space.distance(centre, point) <= metres);
                 assert!(

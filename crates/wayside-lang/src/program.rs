@@ -178,6 +178,8 @@ pub enum Way {
     Id(Expr<Term>),
     /// For a tie that reads a label, which is not known until the steps are combined.
     Every,
+    /// Along the heading, as far as this.
+    Ahead(f64),
 }
 
 #[derive(Clone, Debug)]

@@ -49,6 +49,7 @@ impl Measure {
 }
 
 /// The length and width, in metres, of an agent that does not report them.
+#[inline]
 pub fn usual_size(kind: &str) -> (f64, f64) {
     match kind {
         _ if kind.eq_ignore_ascii_case("pedestrian") => (0.5, 0.5),

@@ -135,6 +135,13 @@ impl Inputs {
         let mut remarks = columns::remarks(&self.chosen, program);
         let skipped = |name: &String| format!("{} has no records, and is skipped", printable(name));
         remarks.warnings.extend(self.empty.iter().map(skipped));
+        if program.names_timezone && self.has_times_without_zone() {
+            remarks.warnings.push(
+                "the input's times name no zone, so they were read as UTC, whatever `set timezone` says\n  \
+                 if they are local, give the zone with `--input-timezone`"
+                    .into(),
+            );
+        }
         remarks
     }
 

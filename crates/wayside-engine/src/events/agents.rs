@@ -15,15 +15,17 @@ use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::location::Point;
 use wayside_model::schema::{Layout, PlaceForm};
 use wayside_model::time::{Duration, Time};
+use wayside_model::vectors::{LOOKAHEAD, prefetch};
 
 use super::Share;
 use super::frame::{Block, Frame};
-use super::roster::Roster;
+use super::roster::{Id, Roster};
 use crate::mask::{self, Mask};
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
+#[derive(Clone, Copy, Default)]
 struct Latest {
     at: Time,
     /// Of the agent's first event at that instant.
@@ -65,6 +67,14 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
+    /// Fetches what is remembered of an agent that comes a little after the one at `index`.
+    #[inline]
+    pub fn prefetch<T>(&self, index: usize, by_slot: &[T]) {
+        prefetch(
+            self.list.get(index + LOOKAHEAD).and_then(|later| by_slot.get(later.slot as usize)),
+        );
+    }
+
     pub fn points<'a>(&'a self, block: &Block<'a>) -> &'a [Point] {
         if self.cleaned.is_empty() { block.part(&block.batch.points) } else { &self.cleaned }
     }
@@ -105,7 +115,7 @@ impl Agents {
     }
 
     pub fn find(&self, id: &str) -> Option<usize> {
-        self.roster.find(hash_bytes(id.as_bytes()), id.as_bytes()).map(|slot| slot as usize)
+        self.roster.find(Id::of(id)).map(|slot| slot as usize)
     }
 
     /// Only the input is cleaned, as `cleaning` says; the matches of a rule are not.
@@ -135,12 +145,20 @@ impl Agents {
             };
             stats.events += u64::from(word.count_ones());
         }
-        mask::retain(&mut arrivals.mask, |row| {
-            let (id, at) = (&batch.text.as_bytes()[ids[row].range()], block.ats[row]);
-            let first = || Latest { at: Time::MIN, digest: 0 };
-            let (slot, latest, is_new) =
-                self.roster.enrol(hashes[row], id, || batch.str(ids[row]).into(), first);
+        mask::list(&arrivals.mask, &mut arrivals.rows);
+        let repeats = stats.repeats;
+        for (index, row) in arrivals.rows.iter().map(|&row| row as usize).enumerate() {
+            if let Some(&later) = arrivals.rows.get(index + LOOKAHEAD) {
+                self.roster.prefetch(hashes[later as usize]);
+            }
+            let (bytes, at) = (&batch.text.as_bytes()[ids[row].range()], block.ats[row]);
+            let (slot, latest, is_new) = self.roster.enrol(Id { hash: hashes[row], bytes });
             let silence = if is_new { Duration::FOREVER } else { at - latest.at };
+            if is_new {
+                Duration::FOREVER
+            } else {
+                at - latest.at
+            };
             if is_new {
                 arrivals.firsts.push(row as u32);
             }
@@ -152,16 +170,17 @@ impl Agents {
                     (!is_first_again).then(|| self.crowded.add(slot, at, digests[row])).flatten()
                 else {
                     stats.repeats += 1;
-                    return false;
+                    arrivals.mask[row / 64] ^= 1 << (row % 64);
+                    continue;
                 };
                 arrivals.seconds.push((row as u32, before));
             }
             arrivals.list.push(Arrival { row: row as u32, slot, silence });
-            true
-        });
+        }
         arrivals.slots = self.slots();
-        arrivals.rows.clear();
-        arrivals.rows.extend(arrivals.list.iter().map(|arrival| arrival.row));
+        if stats.repeats > repeats {
+            mask::list(&arrivals.mask, &mut arrivals.rows);
+        }
         if let Some(plan) = cleaning.filter(|_| batch.layout.place == PlaceForm::Degrees) {
             stats.jumps += self.drop_jumps(block, plan, arrivals);
         }
@@ -170,7 +189,8 @@ impl Agents {
     fn drop_jumps(&mut self, block: &Block<'_>, plan: &Plan, arrivals: &mut Arrivals) -> u64 {
         let (points, mut jumps) = (block.part(&block.batch.points), 0);
         self.good_points.resize(self.slots(), NO_POINT);
-        for &Arrival { row, slot, .. } in &arrivals.list {
+        for (index, &Arrival { row, slot, .. }) in arrivals.list.iter().enumerate() {
+            arrivals.prefetch(index, &self.good_points);
             let Some(point) = points[row as usize].known() else { continue };
             let (good, at) = (&mut self.good_points[slot as usize], block.ats[row as usize]);
             let reach = plan.options.max_speed * (at - good.at).max(Duration::SECOND).seconds();
@@ -253,12 +273,7 @@ impl Agents {
 
     pub fn load(&mut self, owner: u128, from: &Inheritance) -> Result<(), SnapshotError> {
         for (id, at, good, previous) in from.of::<(Text, Time, GoodPoint, Option<Event>)>(owner)? {
-            self.roster.enrol(
-                hash_bytes(id.as_bytes()),
-                id.as_bytes(),
-                || id.clone(),
-                || Latest { at, digest: 0 },
-            );
+            self.roster.enrol(Id::of(&id)).1.at = at;
             self.good_points.push(good);
             self.previous.push(previous.map(|event| (at, event)));
         }

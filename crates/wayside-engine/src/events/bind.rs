@@ -11,7 +11,7 @@ use wayside_model::location::Location;
 use wayside_model::matches::Binding;
 use wayside_model::value::ValueRef;
 
-use super::frame::Frame;
+use super::frame::{Frame, Numbers};
 use super::place::Zones;
 use super::reading::{Reading, evaluate};
 use super::sight::Partners;
@@ -62,6 +62,8 @@ pub enum Way {
     Near(Expr<Reading>),
     Id(Expr<Reading>),
     Every,
+    /// With the column of headings.
+    Ahead(f64, Numbers),
 }
 
 impl Site {
@@ -188,6 +190,18 @@ impl Way {
             }
             Way::Id(id) => found
                 .extend(evaluate(id, frame, row, zones).to_text().and_then(|id| layer.find(&id))),
+            Way::Ahead(metres, headings) => {
+                let heading = frame.numbers(*headings)[row];
+                if let Some(point) = frame.point(row).filter(|_| !heading.is_nan()) {
+                    // A little farther, since the distance is rounded.
+                    layer.near_step(
+                        point,
+                        frame.space.along(point, heading, metres + 0.01),
+                        0.0,
+                        found,
+                    );
+                }
+            }
             Way::Every => found.extend(0..layer.zones.len() as u32),
         }
     }

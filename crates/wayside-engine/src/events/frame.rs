@@ -11,6 +11,7 @@ use wayside_model::value::Value;
 
 use super::agents::Arrivals;
 use super::presence::Visits;
+use super::roster::Id;
 use super::scene::Scene;
 
 #[derive(Clone, Copy)]
@@ -38,6 +39,15 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn part<T>(&self, column: &'a [T]) -> &'a [T] {
         column.get(self.offset..self.offset + self.len()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn id(&self, row: usize) -> Id<'a> {
+        let index = self.offset + row;
+        Id {
+            hash: self.batch.id_hashes[index],
+            bytes: &self.batch.text.as_bytes()[self.batch.ids[index].range()],
+        }
     }
 
     pub fn reported(&self, measure: Measure) -> &'a [f64] {

@@ -26,7 +26,7 @@ mod trackers;
 mod view;
 mod watch;
 
-use std::mem::{replace, take};
+use std::mem::replace;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -208,7 +208,8 @@ impl Stream {
     pub fn take_sightings(&mut self, stream: &StreamPlan) -> Vec<(usize, Sightings)> {
         let seen =
             stream.watches.iter().zip(&mut self.sightings).filter(|it| !it.1.list.is_empty());
-        seen.map(|(watch, sightings)| (watch.transition, take(sightings))).collect()
+        seen.map(|(watch, sightings)| (watch.transition, replace(sightings, sightings.successor())))
+            .collect()
     }
 
     /// Ends a round, in which the events have been taken if it is the stream's first.

@@ -79,7 +79,8 @@ pub fn pace(
     if wants_accel {
         reported(frame, Measure::Accel, accels);
     }
-    for &Arrival { row, slot, silence } in &arrivals.list {
+    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
+        arrivals.prefetch(index, memory);
         let (row, pace) = (row as usize, &mut memory[slot as usize]);
         let (at, point) =
             (frame.block.ats[row], frame.points.get(row).copied().unwrap_or(Point::NONE));
@@ -125,7 +126,8 @@ pub fn course(
 ) {
     let headings = &mut column.numbers[0];
     reported(frame, Measure::Heading, headings);
-    for &Arrival { row, slot, silence } in &arrivals.list {
+    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
+        arrivals.prefetch(index, memory);
         let (row, course) = (row as usize, &mut memory[slot as usize]);
         if silence > history.max_gap {
             *course = Course::default();
@@ -161,7 +163,8 @@ pub fn trail(
 ) {
     column.seen.resize(frame.block.len(), Point::NONE);
     column.from.resize(frame.block.len(), Point::NONE);
-    for &Arrival { row, slot, silence } in &arrivals.list {
+    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
+        arrivals.prefetch(index, memory);
         let (row, trail) = (row as usize, &mut memory[slot as usize]);
         let at = frame.block.ats[row];
         let seen = trail

@@ -140,8 +140,12 @@ pub fn read_ray(ray: &Ray, point: Option<Point>, heading: f64, zones: &[u32]) ->
     let Some(point) = point.filter(|_| !heading.is_nan()) else { return ValueRef::Missing };
     let mut near = Zones::from_iter(ray.var.map(|var| zones[var]));
     if ray.var.is_none() {
-        // The ray is straight in longitude and latitude, which far from the equator is a little long.
-        ray.layer.near_step(point, point, 1.1 * ray.range, &mut near);
+        ray.layer.near_step(
+            point,
+            ray.layer.space.along(point, heading, ray.range),
+            0.0,
+            &mut near,
+        );
     }
     number(
         near.into_iter()

@@ -85,7 +85,8 @@ impl Visits {
         ranges.resize(frame.block.len(), (0, 0));
         masks.iter_mut().for_each(|mask| mask::clear(mask, frame.block.len()));
         let mut candidates = candidates.iter().copied().peekable();
-        for &Arrival { row, slot, .. } in &arrivals.list {
+        for (index, &Arrival { row, slot, .. }) in arrivals.list.iter().enumerate() {
+            arrivals.prefetch(index, memory);
             let Some(point) = frame.points[row as usize].known() else { continue };
             let (presence, at) = (&mut memory[slot as usize], frame.block.ats[row as usize]);
             let is_first = at - std::mem::replace(&mut presence.located_at, at) > history.forget;

@@ -122,7 +122,8 @@ impl Runs {
             (a.0, a.1).cmp(&(b.0, b.1)).then_with(|| a.2.binding.cmp(&b.2.binding))
         });
         let mut hits = all_hits.drain(..).peekable();
-        for &Arrival { row, slot, .. } in &arrivals.list {
+        for (index, &Arrival { row, slot, .. }) in arrivals.list.iter().enumerate() {
+            arrivals.prefetch(index, &self.agents);
             let (row, slot) = (row as usize, slot as usize);
             if self.agents[slot].open.is_empty() && hits.peek().is_none_or(|hit| hit.0 != row) {
                 continue;

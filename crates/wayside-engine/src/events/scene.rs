@@ -16,17 +16,21 @@ use wayside_lang::net::History;
 use wayside_lang::program::freshness;
 use wayside_lang::term::Gauge;
 use wayside_model::Text;
-use wayside_model::hash::hash_bytes;
-use wayside_model::location::{Cell, Location};
+
+use wayside_model::location::{Cell, Location, Point};
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::{Value, ValueRef};
+use wayside_model::vectors::{LOOKAHEAD, prefetch};
 
 use super::Share;
 use super::frame::Frame;
-use super::roster::Roster;
-use super::view::{Neighbour, View, ViewPlan};
-use super::watch::{Motion, Pose, Sighting, Sightings, WatchPlan};
+use super::roster::{Id, Roster};
+use super::view::{Neighbour, Tag, View, ViewPlan};
+use super::watch::{Motion, Pose, Sightings, WatchPlan};
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
+
+/// A view with no more members than this stays in the cache.
+const CACHED_MEMBERS: usize = 4096;
 
 pub struct ScenePlan {
     /// The watch's stream, and its position there.
@@ -49,7 +53,10 @@ struct Seen {
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
-    sighting: Sighting,
+    id: Text,
+    at: Time,
+    silence: Option<Duration>,
+    pose: Pose,
     values: Vec<(u128, Value)>,
     cells: Option<Location>,
 }
@@ -69,7 +76,9 @@ pub struct Scene {
     taken: Vec<usize>,
     now: Time,
     lead: Body,
-    lead_number: Option<u32>,
+    /// By view: the one that the lead at hand searches in its place.
+    searched: Vec<usize>,
+    numbers: Vec<u32>,
 }
 
 impl Scene {
@@ -87,55 +96,86 @@ impl Scene {
             taken: Vec::new(),
             now: Time::MIN,
             lead: Pose::NONE.body(),
-            lead_number: None,
+            searched: (0..plan.views.len()).collect(),
+            numbers: Vec::new(),
         }
     }
 
     /// Takes in the sightings up to `now`. No agent is in two of the lists.
     #[inline]
     pub fn advance(&mut self, plan: &ScenePlan, lists: &[Arc<Sightings>], now: Time) {
-        if self.now == now && self.taken.len() == lists.len() {
-            return;
-        }
-        self.now = now;
-        self.taken.resize(lists.len(), 0);
-        for (list, sightings) in lists.iter().enumerate() {
-            let mut index = self.taken[list];
-            while let Some(sighting) = sightings.list.get(index).filter(|it| it.at <= now) {
-                let values = &sightings.values[index * self.values_each..][..self.values_each];
-                self.see(plan, sighting, values, sightings.cells.get(index));
-                index += 1;
+        if self.now != now || self.taken.len() != lists.len() {
+            self.now = now;
+            self.taken.resize(lists.len(), 0);
+            lists
+                .iter()
+                .enumerate()
+                .for_each(|(list, sightings)| self.catch_up(plan, list, sightings));
+            for (index, view) in plan.views.iter().enumerate() {
+                let is_worth_sharing = |common: &usize| {
+                    4 * self.views[index].crowd.len() > self.views[*common].crowd.len()
+                };
+                self.searched[index] = view.common.filter(is_worth_sharing).unwrap_or(index);
             }
-            self.taken[list] = index;
         }
     }
 
-    #[inline]
+    /// In two passes, so that each can fetch ahead what it will touch.
+    #[inline(never)]
+    fn catch_up(&mut self, plan: &ScenePlan, list: usize, sightings: &Sightings) {
+        let (first, mut numbers) = (self.taken[list], std::mem::take(&mut self.numbers));
+        let due = &sightings.list[first..];
+        for (index, sighting) in due.iter().enumerate().take_while(|it| it.1.at <= self.now) {
+            due.get(index + LOOKAHEAD)
+                .into_iter()
+                .for_each(|later| self.roster.prefetch(later.id_hash));
+            numbers.push(self.roster.enrol(sightings.id(sighting)).0);
+        }
+        for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
+            if let Some(&later) = numbers.get(index + LOOKAHEAD) {
+                prefetch(self.seen.get(later as usize));
+                self.views.iter().for_each(|view| view.crowd.prefetch(later));
+            }
+            let values =
+                &sightings.values[(first + index) * self.values_each..][..self.values_each];
+            let silence = Some(sighting.silence).filter(|&silence| silence <= plan.history.forget);
+            let seen = Seen { at: sighting.at, silence, body: sighting.pose.body() };
+            self.see(
+                plan,
+                (number, sightings.id(sighting)),
+                seen,
+                values,
+                sightings.cells.get(first + index),
+            );
+        }
+        self.taken[list] += numbers.len();
+        numbers.clear();
+        self.numbers = numbers;
+    }
+
+    #[inline(always)]
     fn see(
         &mut self,
         plan: &ScenePlan,
-        sighting: &Sighting,
+        (number, id): (u32, Id<'_>),
+        seen: Seen,
         values: &[Value],
         cells: Option<&Location>,
     ) {
-        let (number, ..) = self.roster.enrol(
-            sighting.id_hash,
-            sighting.id.as_bytes(),
-            || sighting.id.clone(),
-            || (),
-        );
-        let silence = Some(sighting.silence).filter(|&silence| silence <= plan.history.forget);
-        let seen = Seen { at: sighting.at, silence, body: sighting.pose.body() };
+        let speed = (seen.body.carry_speed().abs() * 1.000_001) as f32;
         for (view, plan) in self.views.iter_mut().zip(&plan.views) {
             if seen.body.point.known().is_some()
-                && plan.filter.is_none_or(|it| values[it] == Value::Truth(true))
+                && plan.filter.is_none_or(|it| values[it].as_ref().is_true())
             {
-                view.place(
-                    number,
-                    &seen.body,
-                    seen.at,
-                    freshness(plan.fresh, silence, self.max_gap),
-                );
+                let fresh_until = seen.at + freshness(plan.fresh, seen.silence, self.max_gap);
+                let tag = Tag {
+                    id_hash: id.hash,
+                    id_length: id.bytes.len() as u32,
+                    speed,
+                    at: seen.at,
+                    fresh_until,
+                };
+                view.place(number, seen.body.point, tag);
             } else {
                 view.remove(number);
             }
@@ -154,9 +194,12 @@ impl Scene {
         self.file_by_cell(plan, number, true);
     }
 
-    #[inline]
+    #[inline(always)]
     fn file_by_cell(&mut self, plan: &ScenePlan, number: u32, is_there: bool) {
-        let Some(grid) = &plan.by_cell else { return };
+        plan.by_cell.iter().for_each(|grid| self.file_in_cells(grid, number, is_there));
+    }
+
+    fn file_in_cells(&mut self, grid: &Option<Grid>, number: u32, is_there: bool) {
         with_cells(&self.location(number), grid.as_ref(), |cells| {
             for cell in cells.cells {
                 let numbers = self.by_cell.entry(*cell).or_default();
@@ -181,40 +224,54 @@ impl Scene {
         }
     }
 
-    /// Makes this row the lead at hand.
+    /// Makes this the lead at hand.
     #[inline]
-    pub fn focus(&mut self, plan: &ScenePlan, frame: &Frame<'_>, row: usize) {
-        let (batch, index) = (frame.block.batch, frame.block.offset + row);
-        self.lead = Pose::at(frame, row, plan.lead_motion).body();
-        self.lead_number = self
-            .roster
-            .find(batch.id_hashes[index], &batch.text.as_bytes()[batch.ids[index].range()]);
+    pub fn focus(&mut self, lead: Pose) {
+        self.lead = lead.body();
         self.views.iter_mut().for_each(|view| view.has_looked = false);
     }
 
+    /// Fetches what the leads a little after `row` will search, if that is too much to stay cached.
     #[inline]
-    pub fn look(&mut self, plan: &ScenePlan, view: usize) {
+    pub fn prefetch(&self, plan: &ScenePlan, points: &[Point], row: usize) {
+        for (view, plan) in
+            self.views.iter().zip(&plan.views).filter(|it| it.0.crowd.len() > CACHED_MEMBERS)
+        {
+            for (ahead, has_tiles) in [(LOOKAHEAD, false), (LOOKAHEAD / 2, true)] {
+                points
+                    .get(row + ahead)
+                    .into_iter()
+                    .for_each(|&point| view.crowd.prefetch_near(point, plan.reach, has_tiles));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn look(&mut self, plan: &ScenePlan, view: usize, lead: Id<'_>) {
+        let view = self.searched[view];
         if !self.views[view].has_looked {
-            let other = |number| {
-                (Some(number) != self.lead_number).then(|| &self.seen[number as usize].body)
+            let other = |number, tag: &Tag| {
+                (!lead.is(tag.id_hash, tag.id_length, || self.roster.id(number)))
+                    .then(|| &self.seen[number as usize].body)
             };
             self.views[view].look(&plan.views[view], self.space, self.now, &self.lead, other);
         }
     }
 
+    /// The lead's neighbours, and whether they have passed this view's filter.
     #[inline]
-    pub fn near(&self, view: usize) -> &[Neighbour] {
-        &self.views[view].near
+    pub fn near(&self, view: usize) -> (&[Neighbour], bool) {
+        (&self.views[self.searched[view]].near, self.searched[view] == view)
     }
 
-    /// Whether it can be the lead's partner.
-    pub fn is_in_sight(&self, number: u32, fresh: Option<Duration>) -> bool {
+    /// Whether it can be a partner of `lead`.
+    pub fn is_in_sight(&self, number: u32, fresh: Option<Duration>, lead: &str) -> bool {
         let Seen { at, silence, .. } = self.seen[number as usize];
-        Some(number) != self.lead_number && self.now - at <= freshness(fresh, silence, self.max_gap)
+        self.now - at <= freshness(fresh, silence, self.max_gap) && self.id(number) != lead
     }
 
     pub fn find(&self, id: &str) -> Option<u32> {
-        self.roster.find(hash_bytes(id.as_bytes()), id.as_bytes())
+        self.roster.find(Id::of(id))
     }
 
     pub fn everyone(&self) -> impl Iterator<Item = u32> {
@@ -280,19 +337,26 @@ impl Scene {
     /// Each shard saves its own agents, and loads them all.
     pub fn save(&self, owner: u128, watch: &WatchPlan, share: Share, snapshot: &mut Snapshot) {
         for number in self.everyone() {
-            let (id, seen) = (self.id(number).clone(), &self.seen[number as usize]);
-            let (id_hash, silence) =
-                (hash_bytes(id.as_bytes()), seen.silence.unwrap_or(Duration::FOREVER));
-            if share.owns(id_hash) {
-                let sighting =
-                    Sighting { id, id_hash, at: seen.at, silence, pose: Pose::of(&seen.body) };
+            let (id, Seen { at, silence, body }) =
+                (self.id(number).clone(), &self.seen[number as usize]);
+            if share.owns(Id::of(&id).hash) {
                 let values = watch
                     .values
                     .iter()
                     .enumerate()
                     .map(|(index, it)| (it.0, self.value(number, index).to_value()));
                 let cells = self.cells.get(number as usize).cloned();
-                snapshot.put_for_all(owner, &Saved { sighting, values: values.collect(), cells });
+                snapshot.put_for_all(
+                    owner,
+                    &Saved {
+                        id,
+                        at: *at,
+                        silence: *silence,
+                        pose: Pose::of(body),
+                        values: values.collect(),
+                        cells,
+                    },
+                );
             }
         }
     }
@@ -305,13 +369,17 @@ impl Scene {
         from: &Inheritance,
     ) -> Result<(), SnapshotError> {
         let mut all = from.of::<Saved>(owner)?;
-        all.sort_by_key(|saved| saved.sighting.at);
-        for Saved { sighting, values, cells } in all {
-            let value =
-                |id| values.iter().find(|it| it.0 == id).map_or(Value::Missing, |it| it.1.clone());
+        all.sort_by_key(|saved| saved.at);
+        for Saved { id, at, silence, pose, values, cells } in all {
+            let value = |wanted| {
+                values.iter().find(|it| it.0 == wanted).map_or(Value::Missing, |it| it.1.clone())
+            };
+            let (number, seen) =
+                (self.roster.enrol(Id::of(&id)).0, Seen { at, silence, body: pose.body() });
             self.see(
                 plan,
-                &sighting,
+                (number, Id::of(&id)),
+                seen,
                 &Vec::from_iter(watch.values.iter().map(|it| value(it.0))),
                 cells.as_ref(),
             );

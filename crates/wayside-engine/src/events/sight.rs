@@ -3,7 +3,8 @@
 use wayside_geo::cells::PlaceRelation;
 use wayside_geo::grid::{Grid, with_cells};
 use wayside_lang::expr::{Expr, Op};
-use wayside_lang::term::{Gauge, Term, Var};
+use wayside_lang::term::{Attribute, Gauge, Term, Var};
+use wayside_model::schema::Measure;
 use wayside_model::time::Duration;
 use wayside_model::value::Value;
 use wayside_model::vectors::Comparison;
@@ -24,12 +25,14 @@ pub struct Bounds {
     pub reach: f64,
     ahead: Range,
     aside: Range,
+    angle: Range,
     soonest: f64,
 }
 
 impl Bounds {
     pub fn of(terms: &[&Expr<Term>], var: Var, reach: f64) -> Bounds {
-        let mut bounds = Bounds { reach, ahead: ANY, aside: ANY, soonest: f64::INFINITY };
+        let mut bounds =
+            Bounds { reach, ahead: ANY, aside: ANY, angle: ANY, soonest: f64::INFINITY };
         let narrow = |range: &mut Range, to: Range| {
             *range = (range.0.max(to.0 - SLACK), range.1.min(to.1 + SLACK))
         };
@@ -37,6 +40,15 @@ impl Bounds {
             if let Some([ahead, aside]) = extent(term, var) {
                 narrow(&mut bounds.ahead, ahead);
                 narrow(&mut bounds.aside, aside);
+            }
+            match term.bound().filter(|it| is_angle_between_headings(it.0, var)) {
+                Some((_, Comparison::Less | Comparison::AtMost, most)) => {
+                    narrow(&mut bounds.angle, (ANY.0, most))
+                }
+                Some((_, Comparison::Greater | Comparison::AtLeast, least)) => {
+                    narrow(&mut bounds.angle, (least, ANY.1))
+                }
+                _ => {}
             }
             if let Some((value, Comparison::Less | Comparison::AtMost, most)) = term.bound() {
                 match gauge(value, var) {
@@ -69,6 +81,8 @@ impl Bounds {
             | (it.ahead > self.ahead.1)
             | (it.aside < self.aside.0)
             | (it.aside > self.aside.1)
+            | (it.angle < self.angle.0)
+            | (it.angle > self.angle.1)
             | (it.soonest > self.soonest)
     }
 }
@@ -79,6 +93,16 @@ fn gauge(value: &Expr<Term>, var: Var) -> Option<Gauge> {
     } else {
         None
     }
+}
+
+fn is_angle_between_headings(value: &Expr<Term>, var: Var) -> bool {
+    let is_heading =
+        |term: &Term| matches!(term, Term::Attribute(Attribute::Measure(Measure::Heading)));
+    let is_pair = |ours: &Term, theirs: &Term| {
+        is_heading(ours) && matches!(theirs, Term::Partner(of, it) if *of == var && is_heading(it))
+    };
+    let Expr::Apply(Op::Angle, sides) = value else { return false };
+    matches!(&sides[..], [Expr::Leaf(a), Expr::Leaf(b)] if is_pair(a, b) || is_pair(b, a))
 }
 
 /// The `ahead` and `aside` outside which the term cannot be true.
@@ -119,8 +143,8 @@ fn extent(term: &Expr<Term>, var: Var) -> Option<[Range; 2]> {
 }
 
 pub enum Sight {
-    /// In this view of the scene.
-    Near(usize, Bounds),
+    /// In this view of the scene, whose filter is this value.
+    Near(usize, Option<usize>, Bounds),
     Id(Expr<Reading>),
     Cells(PlaceRelation, Option<Grid>),
     Every,
@@ -136,15 +160,20 @@ impl Partners {
     #[inline]
     pub fn find(&self, frame: &Frame<'_>, row: usize, picks: &[u32], found: &mut Zones) {
         let scene = &frame.scenes[self.scene];
-        let is_seen = |number: &u32| scene.is_in_sight(*number, self.fresh);
+        let is_seen = |number: &u32| {
+            scene.is_in_sight(*number, self.fresh, frame.block.batch.id(frame.block.offset + row))
+        };
         for sight in &self.sights {
             match sight {
-                Sight::Near(view, bounds) => {
-                    scene
-                        .near(*view)
-                        .iter()
-                        .filter(|it| !bounds.excludes(it))
-                        .for_each(|it| found.push(it.number));
+                Sight::Near(view, filter, bounds) => {
+                    let (near, is_filtered) = scene.near(*view);
+                    for neighbour in near.iter().filter(|it| !bounds.excludes(it)) {
+                        if is_filtered
+                            || filter.is_none_or(|it| scene.value(neighbour.number, it).is_true())
+                        {
+                            found.push(neighbour.number);
+                        }
+                    }
                 }
                 Sight::Id(id) => {
                     found.extend(

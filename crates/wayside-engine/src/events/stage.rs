@@ -10,10 +10,11 @@ use super::bind::{Among, Site};
 use super::frame::Frame;
 use super::guard::{Guard, Sieve};
 use super::index::{self, Anchor};
+use super::roster::Id;
 use super::runs::Runs;
 use super::scene::{Scene, ScenePlan};
-use super::sight::Sight;
-use super::watch::{Sightings, WatchPlan};
+use super::sight::{Partners, Sight};
+use super::watch::{Poses, Sightings, WatchPlan};
 use crate::places::Moment;
 use crate::plan::Plan;
 use crate::shard::Marking;
@@ -83,20 +84,26 @@ impl Stage {
             index::for_each_hit(stage, guards, &frame, &arrivals.mask, |site, row| {
                 hits.push((row as u32, site as u32))
             });
-            hits.sort();
+            if stage.sites.len() > 1 {
+                hits.sort();
+            }
+            let poses =
+                Vec::from_iter(stage.scenes.iter().map(|it| Poses::new(&frame, it.lead_motion)));
+            let lists = Vec::from_iter(
+                stage.scenes.iter().map(|it| &sightings[watch_of(plan, it).transition]),
+            );
             for of_row in hits.chunk_by(|a, b| a.0 == b.0) {
                 let row = of_row[0].0 as usize;
-                for (scene, scene_plan) in scenes.iter_mut().zip(&stage.scenes) {
-                    scene.advance(
-                        scene_plan,
-                        &sightings[watch_of(plan, scene_plan).transition],
-                        frame.block.ats[row],
-                    );
-                    scene.focus(scene_plan, &frame, row);
+                for (index, (scene, scene_plan)) in scenes.iter_mut().zip(&stage.scenes).enumerate()
+                {
+                    scene.advance(scene_plan, lists[index], frame.block.ats[row]);
+                    scene.prefetch(scene_plan, frame.points, row);
+                    scene.focus(poses[index].at(row));
                 }
                 for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
-                    look_around(site, stage, scenes);
-                    bind(site, &Frame { scenes, ..frame }, row);
+                    if look_around(site, stage, scenes, frame.block.id(row)) {
+                        bind(site, &Frame { scenes, ..frame }, row);
+                    }
                 }
             }
         }
@@ -147,14 +154,21 @@ impl Stage {
     }
 }
 
+/// Says whether the step could have all its partners.
 #[inline]
-fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene]) {
-    for tie in &site.ties {
-        let Among::Partners(partners) = &tie.among else { continue };
-        for sight in &partners.sights {
-            if let Sight::Near(view, _) = sight {
-                scenes[partners.scene].look(&stage.scenes[partners.scene], *view);
-            }
+fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene], lead: Id<'_>) -> bool {
+    site.ties.iter().all(|tie| {
+        let Among::Partners(Partners { scene, sights, .. }) = &tie.among else { return true };
+        let mut may_find = false;
+        for sight in sights {
+            may_find |= match sight {
+                Sight::Near(view, ..) => {
+                    scenes[*scene].look(&stage.scenes[*scene], *view, lead);
+                    !scenes[*scene].near(*view).0.is_empty()
+                }
+                _ => true,
+            };
         }
-    }
+        may_find
+    })
 }

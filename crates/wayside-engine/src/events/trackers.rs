@@ -187,7 +187,8 @@ fn lag(
     column: &mut Column,
 ) {
     column.values.resize(frame.block.len(), Value::Missing);
-    for &Arrival { row, slot, silence } in &arrivals.list {
+    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
+        arrivals.prefetch(index, memory);
         let now = reading.read(frame, row as usize, &[]).to_value();
         let before = std::mem::replace(&mut memory[slot as usize], now);
         column.values[row as usize] =
@@ -208,7 +209,8 @@ fn ago(
     column: &mut Column,
 ) {
     column.values.resize(frame.block.len(), Value::Missing);
-    for &Arrival { row, slot, silence } in &arrivals.list {
+    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
+        arrivals.prefetch(index, memory);
         let (row, past) = (row as usize, &mut memory[slot as usize]);
         let at = frame.block.ats[row];
         match silence {

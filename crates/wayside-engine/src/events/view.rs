@@ -6,11 +6,13 @@
 use wayside_geo::crowd::Crowd;
 use wayside_geo::encounter::{Body, Encounter, FARTHEST_CARRY, LONGEST_CARRY};
 use wayside_geo::space::Space;
+use wayside_model::location::Point;
 use wayside_model::time::{Duration, Time};
 
 /// In metres. Smaller tiles would only be more to visit once the halo is added.
 const SMALLEST_TILE: f64 = 96.0;
 
+#[derive(Clone)]
 pub struct ViewPlan {
     /// The watch's value that must be true of a member.
     pub filter: Option<usize>,
@@ -18,30 +20,35 @@ pub struct ViewPlan {
     pub reach: f64,
     pub wants_position: bool,
     pub wants_soonest: bool,
+    /// A view with no filter, which several like this one search together unless they are small.
+    pub common: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Neighbour {
     pub number: u32,
     pub distance: f64,
-    /// These three are 0 unless the plan wants them.
+    /// These two and `soonest` are 0 unless the plan wants them.
     pub ahead: f64,
     pub aside: f64,
+    /// Between the two headings.
+    pub angle: f64,
     pub soonest: f64,
 }
 
-#[derive(Clone, Copy)]
-struct Mover {
-    at: Time,
-    fresh_until: Time,
-    speed: f64,
+/// What a search needs of a member before it looks at its body.
+#[derive(Clone, Copy, Default)]
+pub struct Tag {
+    pub id_hash: u64,
+    pub id_length: u32,
+    /// Rounded up.
+    pub speed: f32,
+    pub at: Time,
+    pub fresh_until: Time,
 }
 
-const GONE: Mover = Mover { at: Time::MIN, fresh_until: Time::MIN, speed: 0.0 };
-
 pub struct View {
-    crowd: Crowd,
-    movers: Vec<Mover>,
+    pub crowd: Crowd<Tag>,
     updates_since_survey: usize,
     surveyed_at: Time,
     /// The farthest that any member had been carried then.
@@ -56,7 +63,6 @@ impl View {
     pub fn new(plan: &ViewPlan, space: Space) -> View {
         View {
             crowd: Crowd::new(space, plan.reach.max(SMALLEST_TILE)),
-            movers: Vec::new(),
             updates_since_survey: 0,
             surveyed_at: Time::MIN,
             carried: 0.0,
@@ -67,39 +73,50 @@ impl View {
     }
 
     #[inline]
-    pub fn place(&mut self, number: u32, body: &Body, at: Time, fresh: Duration) {
-        if self.movers.len() <= number as usize {
-            self.movers.resize(number as usize + 1, GONE);
+    pub fn place(&mut self, number: u32, point: Point, tag: Tag) {
+        if f64::from(tag.speed) > self.fastest {
+            self.fastest = tag.speed.into();
         }
-        let speed = body.carry_speed().abs();
-        self.movers[number as usize] = Mover { at, fresh_until: at + fresh, speed };
-        self.fastest = self.fastest.max(speed);
-        self.crowd.place(number, body.point);
+        self.crowd.place(number, point, tag);
         self.updates_since_survey += 1;
     }
 
     #[inline]
     pub fn remove(&mut self, number: u32) {
-        self.movers.get_mut(number as usize).into_iter().for_each(|mover| *mover = GONE);
         self.crowd.remove(number);
         self.updates_since_survey += 1;
     }
 
     /// Drops the stale, and measures the halo anew. The updates since the last one pay for it.
+    #[inline(never)]
     fn survey(&mut self, now: Time) {
+        let (mut carried, mut fastest) = (0.0_f64, 0.0_f32);
+        self.crowd.retain(|tag| {
+            if tag.at < now && now <= tag.fresh_until {
+                carried =
+                    carried.max(f64::from(tag.speed) * (now - tag.at).min(LONGEST_CARRY).seconds());
+            }
+            if tag.speed > fastest {
+                fastest = tag.speed;
+            }
+            now <= tag.fresh_until
+        });
         (self.updates_since_survey, self.surveyed_at, self.carried, self.fastest) =
-            (0, now, 0.0, 0.0);
-        for (mover, number) in self.movers.iter().zip(0..) {
-            if mover.fresh_until < now {
-                self.crowd.remove(number);
-                continue;
-            }
-            self.fastest = self.fastest.max(mover.speed);
-            if mover.at < now {
-                self.carried =
-                    self.carried.max(mover.speed * (now - mover.at).min(LONGEST_CARRY).seconds());
-            }
+            (0, now, carried, fastest.into());
+    }
+
+    #[inline]
+    fn halo(&mut self, now: Time) -> f64 {
+        if 2 * self.updates_since_survey > self.crowd.numbers() {
+            self.survey(now);
         }
+        if now == self.surveyed_at && self.carried == 0.0 {
+            return 0.0;
+        }
+        let since = (now - self.surveyed_at).min(LONGEST_CARRY).seconds();
+        (self.carried + self.fastest * since)
+            .min(self.fastest * LONGEST_CARRY.seconds())
+            .min(FARTHEST_CARRY)
     }
 
     /// `other` gives the body of a member, unless that is the lead itself.
@@ -110,34 +127,24 @@ impl View {
         space: Space,
         now: Time,
         lead: &Body,
-        other: impl Fn(u32) -> Option<&'a Body>,
+        other: impl Fn(u32, &Tag) -> Option<&'a Body>,
     ) {
         self.has_looked = true;
         self.near.clear();
         if self.crowd.is_empty() || lead.point.known().is_none() {
             return;
         }
-        if 2 * self.updates_since_survey > self.movers.len() {
-            self.survey(now);
-        }
-        let since = (now - self.surveyed_at).min(LONGEST_CARRY).seconds();
-        let halo = (self.carried + self.fastest * since)
-            .min(self.fastest * LONGEST_CARRY.seconds())
-            .min(FARTHEST_CARRY);
-        self.crowd.for_each_near(lead.point, plan.reach + halo, |number| {
-            let Some(other) = other(number) else { return };
-            let Mover { at, fresh_until, .. } = self.movers[number as usize];
-            let Some(encounter) =
-                Encounter::new(space, lead, other, now - at).filter(|_| now <= fresh_until)
-            else {
-                return;
-            };
+        let reach = plan.reach + self.halo(now);
+        self.crowd.for_each_near(lead.point, reach, |number, tag| {
+            let Some(other) = other(number, tag).filter(|_| now <= tag.fresh_until) else { return };
+            let Some(encounter) = Encounter::new(space, lead, other, now - tag.at) else { return };
             let distance = encounter.distance();
             if distance <= plan.reach {
                 let (ahead, aside) =
                     if plan.wants_position { encounter.rough_position() } else { (0.0, 0.0) };
                 let soonest = if plan.wants_soonest { encounter.soonest() } else { 0.0 };
-                self.near.push(Neighbour { number, distance, ahead, aside, soonest });
+                let angle = 180.0 - (180.0 - (lead.heading() - other.heading()).abs()).abs();
+                self.near.push(Neighbour { number, distance, ahead, aside, angle, soonest });
             }
         });
     }

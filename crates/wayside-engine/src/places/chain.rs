@@ -8,11 +8,16 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use wayside_lang::net::Sequence;
 use wayside_model::time::Time;
+use wayside_model::vectors::prefetch;
 
 use super::Moment;
 use super::instants::Instants;
 use super::keyed::{Deadlines, Keyed};
 use crate::token::Token;
+
+/// With more keys than stay in the cache, it pays to look several up before changing any.
+const CACHED_KEYS: usize = 1024;
+const FETCHED_AT_ONCE: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Progress {
@@ -50,7 +55,16 @@ impl Chains {
             for (port, part) in plan.parts.iter().enumerate().rev() {
                 before -= usize::from(!part.is_no);
                 let first_made = made.len();
-                for token in instants.take(port, now) {
+                for taken in 0.. {
+                    if taken % FETCHED_AT_ONCE == 0 && self.progress.map.len() > CACHED_KEYS {
+                        let coming = instants
+                            .coming(port)
+                            .iter()
+                            .take(FETCHED_AT_ONCE)
+                            .take_while(|it| it.at == now);
+                        coming.for_each(|token| prefetch(self.progress.map.get(&token.binding)));
+                    }
+                    let Some(token) = instants.take(port, now).next() else { break };
                     if part.is_no {
                         if let Some(progress) =
                             self.progress.map.get_mut(&token.key(&plan.waiting.key))

@@ -25,6 +25,10 @@ impl<'a> Instants<'a> {
         self.inputs.iter().filter_map(|input| input.as_slice().first()).map(|token| token.at).min()
     }
 
+    pub fn coming(&self, port: usize) -> &[Token] {
+        self.inputs[port].as_slice()
+    }
+
     /// The tokens of one input at `now`, the earliest event first.
     pub fn take(&mut self, port: usize, now: Time) -> impl Iterator<Item = Token> {
         let input = &mut self.inputs[port];

@@ -154,7 +154,7 @@ impl Checker<'_> {
     fn given(&mut self, node: &Node, default_node: &Node, scope: Scope) -> Checked<Typed> {
         let outer = std::mem::replace(&mut self.rule.is_optional, true);
         let value = self.value(node, scope);
-        self.rule.is_optional = outer;
+        (self.rule.is_optional, self.rule.has_defaults) = (outer, true);
         let (value, default) = (value?, self.value(default_node, scope)?);
         let value = self.beside(node, value, default.ty, Comparison::Equal)?;
         let default = self.beside(default_node, default, value.ty, Comparison::Equal)?;

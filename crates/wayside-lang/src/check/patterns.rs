@@ -181,10 +181,11 @@ impl Checker<'_> {
         let checked = if parts.len() == 1 { parts.remove(0) } else { Condition::Series(parts) };
         let expr = checked.to_expr();
         let span = condition.map_or(name.span, |node| node.span);
-        if expr
-            .conjuncts()
-            .iter()
-            .any(|it| matches!(it, Expr::Const(value) if *value != Value::Truth(true)))
+        if !self.rule.has_defaults
+            && expr
+                .conjuncts()
+                .iter()
+                .any(|it| matches!(it, Expr::Const(value) if *value != Value::Truth(true)))
         {
             self.report(Diagnostic::warning(span, "this is never true"));
         }

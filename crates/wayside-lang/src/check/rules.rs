@@ -57,6 +57,8 @@ pub struct RuleScope {
     pub allows_loc: bool,
     /// Inside `given`, where a column that the input lacks is no error.
     pub is_optional: bool,
+    /// `given` has been used, which may make a branch constant on purpose.
+    pub has_defaults: bool,
     pub depth: usize,
     pub work: usize,
 }

@@ -64,6 +64,7 @@ fn cost(ways: &[Way]) -> u32 {
     let cost = |way: &Way| match way {
         Way::Probe(Probe::Enters | Probe::Exits) => 1,
         Way::Probe(Probe::In) | Way::Id(_) | Way::Cell(_) => 3,
+        Way::Ahead(_) => 8,
         Way::Probe(_) | Way::Near(_) => 10,
         Way::Every => 1000,
     };
@@ -107,8 +108,13 @@ impl Search<'_> {
         let way = match (term, how) {
             _ if term.var() != Some(self.var) => return None,
             (Term::Subject(_), Comparison::Equal) => Way::Id,
+            (Term::Ray(ray), Comparison::Less | Comparison::AtMost) => {
+                return Some(Way::Ahead(
+                    self.largest(bound).map_or(ray.range, |most| most.min(ray.range)),
+                ));
+            }
             (
-                Term::Place(Place::Shapes { probe: Probe::Distance, .. }) | Term::Ray(_),
+                Term::Place(Place::Shapes { probe: Probe::Distance, .. }),
                 Comparison::Less | Comparison::AtMost,
             ) => {
                 if let Some(metres) = self.largest(bound) {

@@ -12,7 +12,7 @@ use wayside_lang::expr::{Expr, Op};
 use wayside_lang::net::{self, Action, Binder, History, Net};
 use wayside_lang::program;
 use wayside_lang::term::{Place, Probe, Var};
-use wayside_model::schema::Layout;
+use wayside_model::schema::{Layout, Measure};
 use wayside_model::time::{Duration, Time};
 
 use super::bind::{Among, Capture, Site, Tie, Way};
@@ -89,6 +89,10 @@ pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) 
         stages
             .iter_mut()
             .for_each(|it| (it.anchors, it.unanchored) = index::build(guards, &it.sites, *space));
+        stages
+            .iter_mut()
+            .flat_map(|it| &mut it.scenes)
+            .for_each(|it| partners::share_views(&mut it.views));
     }
     planner.streams
 }
@@ -236,6 +240,9 @@ impl Planner<'_> {
             program::Way::Near(reach) => Way::Near(self.expr(reach, history, tied)),
             program::Way::Id(id) => Way::Id(self.expr(id, history, tied)),
             program::Way::Every => Way::Every,
+            program::Way::Ahead(metres) => {
+                Way::Ahead(*metres, self.derived(Measure::Heading, history))
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! Sets up what steps with partners need: watches in their partners' streams, scenes and views.
 
+use std::collections::BTreeMap;
+
 use wayside_lang::content_hash;
 use wayside_lang::expr::{Expr, Op};
 use wayside_lang::net::History;
@@ -36,6 +38,33 @@ fn about_partner_alone(term: &Expr<Term>, var: Var) -> Option<Expr<Term>> {
         .iter()
         .all(is_its_own)
         .then(|| term.map_leaves(&mut |leaf| Expr::Leaf(leaf.inner().unwrap_or(leaf).clone())))
+}
+
+/// Searches whose reaches have the same scale cost about as much.
+fn scale(reach: f64) -> u32 {
+    (reach.max(64.0) / 64.0).log2().ceil() as u32
+}
+
+/// Gives views that differ only in their filters one that they can search together.
+pub fn share_views(views: &mut Vec<ViewPlan>) {
+    let mut families: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, view) in views.iter().enumerate() {
+        families.entry((view.fresh, scale(view.reach))).or_default().push(index);
+    }
+    for family in families.into_values().filter(|family| family.len() > 1) {
+        let common =
+            family.iter().copied().find(|&it| views[it].filter.is_none()).unwrap_or(views.len());
+        if common == views.len() {
+            views.push(ViewPlan { filter: None, ..views[family[0]].clone() });
+        }
+        for index in family {
+            let ViewPlan { reach, wants_position, wants_soonest, .. } = views[index];
+            views[index].common = Some(common);
+            views[common].reach = views[common].reach.max(reach);
+            views[common].wants_position |= wants_position;
+            views[common].wants_soonest |= wants_soonest;
+        }
+    }
 }
 
 impl Planner<'_> {
@@ -132,7 +161,9 @@ impl Planner<'_> {
                     terms.retain(|term| {
                         partners.sights.len() > 1 || about_partner_alone(term, var).is_none()
                     });
-                    Sight::Near(self.view(at, filter, fresh, bounds), bounds)
+                    let filter = (!filter.is_empty())
+                        .then(|| self.watched_value(at, &Expr::Apply(Op::And, filter)));
+                    Sight::Near(self.view(at, filter, fresh, bounds), filter, bounds)
                 }
             });
         }
@@ -143,14 +174,12 @@ impl Planner<'_> {
     fn view(
         &mut self,
         at: Where,
-        filter: Vec<Expr<Term>>,
+        filter: Option<usize>,
         fresh: Option<Duration>,
         bounds: Bounds,
     ) -> usize {
         self.follow_both(at);
-        let filter =
-            (!filter.is_empty()).then(|| self.watched_value(at, &Expr::Apply(Op::And, filter)));
-        let scale = (bounds.reach.max(64.0) / 64.0).log2().ceil() as u32;
+        let scale = scale(bounds.reach);
         let views = &mut self.streams[self.current].stages[at.0].scenes[at.1].views;
         let id = (self.current, at.0, at.1, content_hash(&(filter, fresh, scale)));
         let index = *self.view_by_id.entry(id).or_insert_with(|| {
@@ -160,6 +189,7 @@ impl Planner<'_> {
                 reach: 0.0,
                 wants_position: false,
                 wants_soonest: false,
+                common: None,
             });
             views.len() - 1
         });

@@ -1,0 +1,21 @@
+//! A hint that memory will be read soon. It changes no result, so its safe twin does nothing.
+#![allow(unsafe_code)]
+
+/// How many items ahead of its use a loop should ask for one.
+pub const LOOKAHEAD: usize = 12;
+
+/// Asks for every line of the cache that `item` lies in, if there is one.
+#[inline(always)]
+pub fn prefetch<T>(item: Option<&T>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(item) = item {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let (start, size) = (std::ptr::from_ref(item).cast::<i8>(), size_of::<T>());
+        for offset in (0..size).step_by(64).chain((size > align_of::<T>()).then_some(size - 1)) {
+            // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing and cannot fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset)) }
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = item;
+}
