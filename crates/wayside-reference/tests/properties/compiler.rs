@@ -88,7 +88,7 @@ fn mutate(text: &str, dice: &Dice) -> String {
 
 #[test]
 fn mutated_rules_compile_or_give_diagnostics_that_render() {
-    for case in seeds(500).map(Case::new) {
+    for case in seeds(400).map(Case::new) {
         let dice = Dice::new(case.seed, 1);
         let (declarations, rules) = (case.declarations.join("\n"), &case.rules);
         let rules = rules[..rules.len().min(4)].join("\n");

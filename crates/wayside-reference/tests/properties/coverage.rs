@@ -149,6 +149,6 @@ fn most_cases_compile_and_every_form_finds_matches() {
     assert!(errors.len() as u64 <= CASES / 20, "{} failed:\n{}", errors.len(), errors.concat());
     assert!(compared >= CASES * 9 / 10);
     assert!(fruitful >= rules / 3);
-    assert!(social >= rules / 5 && fruitful_social >= social / 5);
+    assert!(social >= rules / 5 && fruitful_social >= social / 4);
     assert!(forms.values().chain(partner_uses.values()).all(|&count| count >= 5));
 }

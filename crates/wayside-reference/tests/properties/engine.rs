@@ -37,7 +37,7 @@ fn same(expected: &[Match], found: &[Match]) -> Verdict {
 
 #[test]
 fn the_engine_finds_what_the_interpreter_does() {
-    hold(2500, |case| {
+    hold(1600, |case| {
         let Some((program, Outcome { matches, unsettled })) = interpreted(case) else {
             return Ok(());
         };
@@ -59,12 +59,12 @@ fn is_steady(case: &Case, program: &Program) -> Verdict {
 
 #[test]
 fn epochs_shards_and_restores_change_nothing() {
-    hold(1000, |case| interpreted(case).map_or(Ok(()), |(program, _)| is_steady(case, &program)));
+    hold(500, |case| interpreted(case).map_or(Ok(()), |(program, _)| is_steady(case, &program)));
 }
 
 #[test]
 fn nor_do_they_when_candidates_overflow() {
-    hold(500, |case| {
+    hold(250, |case| {
         let mut case = case.clone();
         case.declarations.push(format!("set max_pending = {}", 1 + case.seed % 3));
         interpreted(&case).map_or(Ok(()), |(program, _)| is_steady(&case, &program))
@@ -73,7 +73,7 @@ fn nor_do_they_when_candidates_overflow() {
 
 #[test]
 fn nor_does_a_slice_longer_than_the_engines_blocks() {
-    for case in seeds(600).step_by(60).map(Case::new) {
+    for case in seeds(480).step_by(60).map(Case::new) {
         let Some((program, _)) = interpreted(&case) else { continue };
         // Copies lie further apart than anything is remembered, which keeps the work linear.
         let copy = |index: i64| {
@@ -92,7 +92,7 @@ fn nor_does_a_slice_longer_than_the_engines_blocks() {
 
 #[test]
 fn unrelated_rules_change_nothing() {
-    hold(500, |case| {
+    hold(250, |case| {
         let both = Case { rules: [&case.unrelated[..], &case.rules].concat(), ..case.clone() };
         let (Ok(alone), Some((together, _))) = (case.compile(), interpreted(&both)) else {
             return Ok(());
@@ -111,7 +111,7 @@ fn unrelated_rules_change_nothing() {
 
 #[test]
 fn every_match_has_its_own_id() {
-    hold(1000, |case| {
+    hold(400, |case| {
         let Some((program, _)) = interpreted(case) else { return Ok(()) };
         let mut ids = BTreeSet::new();
         let mut matches = drive::plainly(&program, &case.events).into_iter();

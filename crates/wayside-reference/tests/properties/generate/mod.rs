@@ -35,10 +35,12 @@ pub struct Case {
 
 impl Case {
     pub fn new(seed: u64) -> Case {
-        let world = World::new(Dice::new(seed, 0));
+        let is_traffic = seed % 10 == 7;
+        let world = World::new(Dice::new(seed, 0), is_traffic);
         let (declarations, files) = world.declarations();
-        let (rules, events) = (world.rules("rule"), world.stream());
-        let unrelated = world.rules("other");
+        let rules =
+            |prefix| if is_traffic { world.traffic_rules(prefix) } else { world.rules(prefix) };
+        let (rules, events, unrelated) = (rules("rule"), world.stream(), rules("other"));
         Case { seed, schema: world.schema, files, declarations, rules, unrelated, events }
     }
 

@@ -19,6 +19,30 @@ impl World {
             + &length("alongside", &[0.0, 1.0, 2.0])
     }
 
+    /// Rules of one tie each. They match so often that any neighbour a search misses shows.
+    pub fn traffic_rules(&self, prefix: &str) -> Vec<String> {
+        let dice = &self.dice;
+        let [a, b] = ["a", "b"].map(|name| Owner {
+            name: name.into(),
+            attributes: self.attributes(true),
+            reads_input: true,
+        });
+        let rule = |index| {
+            let tie = match dice.below(4) {
+                0 => self.at_most("distance(b)", &self.span(&[1.0, 2.0, 3.0, 5.0])),
+                1 => format!("sector(b) = {}", dice.pick(&SECTORS)),
+                _ => self.bound(&a, &b),
+            };
+            let filter =
+                dice.maybe(30, || format!(" and {}", self.test(&dice.pick(&b.attributes).of("b"))));
+            format!(
+                "rule {prefix}{index} {}each a, b when a({tie}{filter})",
+                self.partner_settings(10)
+            )
+        };
+        (0..dice.int(2..=4)).map(rule).collect()
+    }
+
     /// The terms of a step about the partner at `index`. The first ties it.
     pub fn partner_terms(&self, sight: Sight, index: usize) -> Vec<String> {
         let tests = (0..self.dice.pick(if sight.zones.is_empty() {
@@ -41,7 +65,7 @@ impl World {
                 };
                 format!("({})", dice.join(2..=2, " or ", branch))
             }
-            _ if !sight.labels.is_empty() && dice.percent(35) => self.id_tie(sight, index),
+            _ if !sight.labels.is_empty() && dice.percent(55) => self.id_tie(sight, index),
             3..=5 if self.has_cells() => self.cell_relation(b),
             7..=15 if self.has_points() && lead.reads_input => self.bound(lead, partner),
             9.. if self.has_points() => self.at_most(

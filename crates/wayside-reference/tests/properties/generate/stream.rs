@@ -18,7 +18,9 @@ impl World {
         // Agents then come and go, so that they are forgotten and their state is reused.
         let has_turnover = self.agents > 4 && dice.percent(50);
         // Agents then report in rounds, each at one instant.
-        let is_in_step = self.is_social && dice.percent(35);
+        let is_in_step = self.is_social && dice.percent(45);
+        // The last of each round is late, and so sees all the others carried forward.
+        let lateness = dice.pick(&[0, 0, 1, 2, 4]);
         let start = |_| {
             if self.is_social {
                 [(); 2].map(|()| dice.int(1..=EDGE - 1) as f64).into()
@@ -30,6 +32,7 @@ impl World {
         let (mut events, mut time) = (Vec::<Event>::new(), self.first_time);
         for turn in 0..count as usize {
             let halves = match dice.below(100) {
+                _ if is_in_step && turn % self.agents + 1 == self.agents => lateness,
                 _ if is_in_step => 2 * i64::from(turn % self.agents == 0),
                 // So that many agents are fresh at once.
                 _ if self.is_social && self.agents > 4 && dice.percent(70) => 0,
@@ -106,10 +109,7 @@ impl World {
 
     fn measure(&self, measure: Measure) -> f64 {
         match measure {
-            // Carried a long way, even backwards.
-            Measure::Speed if self.is_social && self.dice.percent(20) => {
-                self.dice.pick(&[-20.0, 0.25, 40.0, 80.0, 160.0])
-            }
+            Measure::Speed if self.is_social && self.dice.percent(30) => self.odd_speed,
             Measure::Heading if self.is_social && self.dice.percent(60) => {
                 90.0 * self.dice.int(0..=3) as f64
             }

@@ -138,7 +138,7 @@ impl World {
                 let default = self.constant(attribute.sort);
                 Reading::new(format!("given(prev({}), {default})", attribute.text), attribute.sort)
             }
-            15..=18
+            15..=20
                 if (self.schema.place, self.schema.time)
                     == (PlaceForm::Degrees, TimeForm::Calendar) =>
             {

@@ -28,6 +28,8 @@ pub struct World {
     pub is_crowded: bool,
     /// Most rules have partners.
     pub is_social: bool,
+    /// In m/s: a crawl, or enough to carry a partner a long way, even backwards.
+    pub odd_speed: f64,
     pub first_time: Time,
     /// About the time between two events.
     pub tick: Duration,
@@ -38,9 +40,11 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(dice: Dice) -> World {
+    /// Traffic is many agents with points, which all have partners.
+    pub fn new(dice: Dice, is_traffic: bool) -> World {
         use PlaceForm::{Cells, Degrees, Metres, Nowhere};
-        let place = dice.pick(&[Metres, Metres, Metres, Degrees, Degrees, Cells, Nowhere]);
+        let places = [Metres, Metres, Metres, Degrees, Degrees, Cells, Nowhere];
+        let place = dice.pick(&places[..if is_traffic { 5 } else { 7 }]);
         let time = dice.pick(&[TimeForm::Seconds, TimeForm::Calendar, TimeForm::Clock]);
         let column = |name: &str| Column { name: name.into(), is_coordinate: false };
         let schema = Schema {
@@ -48,11 +52,11 @@ impl World {
             intervals: dice.percent(35),
             place,
             kinds: dice.percent(60),
-            reports: std::array::from_fn(|_| dice.percent(50)),
+            reports: std::array::from_fn(|_| dice.percent(if is_traffic { 85 } else { 50 })),
             columns: COLUMNS.map(column).into(),
             open: dice.percent(30),
         };
-        let is_social = dice.percent(if place == Nowhere { 15 } else { 50 });
+        let is_social = is_traffic || dice.percent(if place == Nowhere { 15 } else { 45 });
         let is_slow = time == TimeForm::Calendar && dice.percent(if is_social { 8 } else { 35 });
         let tick = if is_slow { Duration::HOUR } else { Duration::SECOND };
         let first_time = match time {
@@ -78,8 +82,10 @@ impl World {
         let is_crowded = dice.percent(if is_social { 5 } else { 12 });
         World {
             has_grid: place != Nowhere && dice.percent(50),
-            agents: dice.pick(if is_crowded {
-                &[3, 12, 12][..]
+            agents: dice.pick(if is_traffic {
+                &[6, 9, 16][..]
+            } else if is_crowded {
+                &[3, 12, 12]
             } else if is_social {
                 &[2, 3, 3, 4, 4, 6, 9, 24]
             } else {
@@ -88,6 +94,7 @@ impl World {
             id_stem: dice.pick(&ID_STEMS),
             regions: if is_crowded { 14 } else { 3 },
             zones: dice.pick(&[1, 2, 3, 3, 4, 10]),
+            odd_speed: dice.pick(&[-40.0, -20.0, 0.25, 20.0, 40.0, 160.0]),
             dice,
             schema,
             is_crowded,
