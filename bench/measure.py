@@ -2,7 +2,6 @@
 """Times `wayside run` on the workloads, in turn with DuckDB, and checks the counts of matches."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -16,6 +15,8 @@ MATCHES = {
     "fences_1k": 48_458,
     "fences_10k": 459_732,
     "sequence": 2_865,
+    "pairs": 277_135,
+    "collision": 122_244,
     "rules_1k": 50_481,
     "rules_10k": 510_885,
 }
@@ -41,17 +42,15 @@ class Run:
 
 def run_wayside(binary: Path, folder: Path, workload: str, threads: int) -> Run:
     """The whole process: start-up, compiling the rules and reading the CSV included."""
+    # A child of this process would count this one's memory as its own.
+    peak_meter = ["/usr/bin/time", "-f", "%M"] if Path("/usr/bin/time").exists() else []
     files = [str(folder / f"{workload}.rules"), str(folder / "events.csv")]
     command = [str(binary), "run", *files, "--count", "--quiet", "--threads", str(threads)]
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        lines = process.stdout.readlines()
-        _, status, usage = os.wait4(process.pid, 0)
+    done = subprocess.run(peak_meter + command, check=True, capture_output=True, text=True)
     seconds = time.perf_counter() - start
-    if status != 0:
-        sys.exit(f"{workload} failed")
-    return Run(seconds, usage.ru_maxrss / 1024, sum(int(it.split("\t")[1]) for it in lines))
+    matches = sum(int(line.split("\t")[1]) for line in done.stdout.splitlines())
+    return Run(seconds, int(done.stderr.split()[-1]) / 1024 if peak_meter else 0, matches)
 
 
 def checked(binary: Path, folder: Path, workload: str, threads: int) -> Run:

@@ -165,10 +165,14 @@ fn the_crowd_finds_everyone_near_exactly_once() {
                 Some(point) => crowd.place(number as u32, point, ()),
                 None => crowd.remove(number as u32),
             }
+
             let (centre, metres) =
                 (any_point(random), [0.0, 40.0, 300.0, 1e7][random.random_range(0..4)]);
             let mut visits = [0; 400];
             crowd.for_each_near(centre, metres, |number, ()| visits[number as usize] += 1);
+            let near =
+                points.iter().flatten().filter(|&&point| space.distance(centre, point) <= metres);
+            assert!(crowd.most_near(centre, metres) >= near.count(), "{centre:?} {metres}");
             for (point, visits) in points.iter().zip(visits) {
                 let is_near = point.is_some_and(|point| space.distance(centre, point) <= metres);
                 assert!(

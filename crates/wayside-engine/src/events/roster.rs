@@ -34,7 +34,7 @@ impl Id<'_> {
 }
 
 #[derive(Clone, Copy)]
-#[repr(align(16))]
+#[repr(align(32))]
 struct Entry<T> {
     hash: u64,
     number: u32,
@@ -83,8 +83,13 @@ impl<T: Copy + Default> Roster<T> {
         prefetch(self.table.get(self.home(hash)));
     }
 
-    /// Where the id is, or else where it would go.
     #[inline]
+    pub fn prefetch_id(&self, number: u32) {
+        prefetch(self.ids.get(number as usize));
+    }
+
+    /// Where the id is, or else where it would go.
+    #[inline(always)]
     fn position(&self, id: Id<'_>) -> usize {
         let mut position = self.home(id.hash);
         loop {

@@ -17,6 +17,7 @@ use wayside_lang::program::freshness;
 use wayside_lang::term::Gauge;
 use wayside_model::Text;
 
+use wayside_model::batch::Span;
 use wayside_model::location::{Cell, Location, Point};
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::{Value, ValueRef};
@@ -26,7 +27,7 @@ use super::Share;
 use super::frame::Frame;
 use super::roster::{Id, Roster};
 use super::view::{Neighbour, Tag, View, ViewPlan};
-use super::watch::{Motion, Pose, Sightings, WatchPlan};
+use super::watch::{Motion, Pose, Sighting, Sightings, WatchPlan};
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 
 /// A view with no more members than this stays in the cache.
@@ -36,6 +37,8 @@ pub struct ScenePlan {
     /// The watch's stream, and its position there.
     pub watch: (usize, usize),
     pub history: History,
+    /// The leads are among the partners.
+    pub has_leads: bool,
     /// In the leads' stream.
     pub lead_motion: Motion,
     pub views: Vec<ViewPlan>,
@@ -49,6 +52,13 @@ struct Seen {
     at: Time,
     silence: Option<Duration>,
     body: Body,
+}
+
+impl Seen {
+    #[inline(always)]
+    fn of(sighting: &Sighting, silence: Option<Duration>) -> Seen {
+        Seen { at: sighting.at, silence, body: sighting.pose.body() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,6 +89,8 @@ pub struct Scene {
     /// By view: the one that the lead at hand searches in its place.
     searched: Vec<usize>,
     numbers: Vec<u32>,
+    /// The last instant at which some agent had more than one event.
+    doubled_at: Time,
 }
 
 impl Scene {
@@ -98,6 +110,7 @@ impl Scene {
             lead: Pose::NONE.body(),
             searched: (0..plan.views.len()).collect(),
             numbers: Vec::new(),
+            doubled_at: Time::MIN,
         }
     }
 
@@ -120,7 +133,7 @@ impl Scene {
         }
     }
 
-    /// In two passes, so that each can fetch ahead what it will touch.
+    /// One pass for each table, so that each can fetch ahead what it will touch.
     #[inline(never)]
     fn catch_up(&mut self, plan: &ScenePlan, list: usize, sightings: &Sightings) {
         let (first, mut numbers) = (self.taken[list], std::mem::take(&mut self.numbers));
@@ -131,55 +144,71 @@ impl Scene {
                 .for_each(|later| self.roster.prefetch(later.id_hash));
             numbers.push(self.roster.enrol(sightings.id(sighting)).0);
         }
-        for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
-            if let Some(&later) = numbers.get(index + LOOKAHEAD) {
-                prefetch(self.seen.get(later as usize));
-                self.views.iter().for_each(|view| view.crowd.prefetch(later));
+        let silence =
+            |sighting: &Sighting| Some(sighting.silence).filter(|&it| it <= plan.history.forget);
+        let values = |index: usize| {
+            &sightings.values[(first + index) * self.values_each..][..self.values_each]
+        };
+        for (view, view_plan) in self.views.iter_mut().zip(&plan.views) {
+            for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
+                if let Some(&later) = numbers.get(index + LOOKAHEAD) {
+                    view.crowd.prefetch(later);
+                }
+                if sighting.pose.point.known().is_some()
+                    && view_plan.filter.is_none_or(|it| values(index)[it].as_ref().is_true())
+                {
+                    let Sighting { id, id_hash, at, .. } = *sighting;
+                    let fresh_until =
+                        at + freshness(view_plan.fresh, silence(sighting), self.max_gap);
+                    let speed = (sighting.pose.body().carry_speed().abs() * 1.000_001) as f32;
+                    view.place(
+                        number,
+                        sighting.pose.point,
+                        Tag { id_hash, id_length: id.end - id.start, speed, at, fresh_until },
+                    );
+                } else {
+                    view.remove(number);
+                }
             }
-            let values =
-                &sightings.values[(first + index) * self.values_each..][..self.values_each];
-            let silence = Some(sighting.silence).filter(|&silence| silence <= plan.history.forget);
-            let seen = Seen { at: sighting.at, silence, body: sighting.pose.body() };
-            self.see(
-                plan,
-                (number, sightings.id(sighting)),
-                seen,
-                values,
-                sightings.cells.get(first + index),
+        }
+        let is_plain =
+            self.values_each == 0 && sightings.cells.is_empty() && plan.by_cell.is_none();
+        for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
+            prefetch(
+                numbers.get(index + LOOKAHEAD).and_then(|&later| self.seen.get(later as usize)),
             );
+            if sighting.silence == Duration::ZERO {
+                self.doubled_at = self.doubled_at.max(sighting.at);
+            }
+            match self.seen.get_mut(number as usize) {
+                Some(seen) if is_plain => *seen = Seen::of(sighting, silence(sighting)),
+                _ => {
+                    let values =
+                        &sightings.values[(first + index) * self.values_each..][..self.values_each];
+                    self.record(
+                        plan,
+                        number,
+                        Seen::of(sighting, silence(sighting)),
+                        values,
+                        sightings.cells.get(first + index),
+                    );
+                }
+            }
         }
         self.taken[list] += numbers.len();
         numbers.clear();
         self.numbers = numbers;
     }
 
-    #[inline(always)]
-    fn see(
+    #[inline(never)]
+    fn record(
         &mut self,
         plan: &ScenePlan,
-        (number, id): (u32, Id<'_>),
+        number: u32,
         seen: Seen,
         values: &[Value],
         cells: Option<&Location>,
     ) {
-        let speed = (seen.body.carry_speed().abs() * 1.000_001) as f32;
-        for (view, plan) in self.views.iter_mut().zip(&plan.views) {
-            if seen.body.point.known().is_some()
-                && plan.filter.is_none_or(|it| values[it].as_ref().is_true())
-            {
-                let fresh_until = seen.at + freshness(plan.fresh, seen.silence, self.max_gap);
-                let tag = Tag {
-                    id_hash: id.hash,
-                    id_length: id.bytes.len() as u32,
-                    speed,
-                    at: seen.at,
-                    fresh_until,
-                };
-                view.place(number, seen.body.point, tag);
-            } else {
-                view.remove(number);
-            }
-        }
         let index = number as usize;
         if index == self.seen.len() {
             self.seen.push(seen);
@@ -231,17 +260,24 @@ impl Scene {
         self.views.iter_mut().for_each(|view| view.has_looked = false);
     }
 
-    /// Fetches what the leads a little after `row` will search, if that is too much to stay cached.
+    /// A quick test, for this instant, of whether a lead at a point could have a neighbour.
+    pub fn may_have_company(&mut self, plan: &ScenePlan, view: usize) -> impl Fn(Point) -> bool {
+        let ViewPlan { reach, filter, .. } = plan.views[view];
+        let reach = reach + self.views[view].halo(self.now);
+        let itself = usize::from(plan.has_leads && filter.is_none() && self.doubled_at != self.now);
+        let crowd = &self.views[view].crowd;
+        #[inline(always)]
+        move |point| crowd.most_near(point, reach) > itself
+    }
+
+    /// Fetches what a later lead will search, if that is too much to stay cached.
     #[inline]
-    pub fn prefetch(&self, plan: &ScenePlan, points: &[Point], row: usize) {
-        for (view, plan) in
-            self.views.iter().zip(&plan.views).filter(|it| it.0.crowd.len() > CACHED_MEMBERS)
-        {
-            for (ahead, has_tiles) in [(LOOKAHEAD, false), (LOOKAHEAD / 2, true)] {
-                points
-                    .get(row + ahead)
+    pub fn prefetch(&self, later: impl Fn(usize) -> Option<Point>) {
+        for view in self.views.iter().filter(|view| view.crowd.len() > CACHED_MEMBERS) {
+            for (ahead, has_tiles) in [(LOOKAHEAD / 2, false), (LOOKAHEAD / 4, true)] {
+                later(ahead)
                     .into_iter()
-                    .for_each(|&point| view.crowd.prefetch_near(point, plan.reach, has_tiles));
+                    .for_each(|point| view.crowd.prefetch_near(point, has_tiles));
             }
         }
     }
@@ -251,6 +287,8 @@ impl Scene {
         let view = self.searched[view];
         if !self.views[view].has_looked {
             let other = |number, tag: &Tag| {
+                self.roster.prefetch_id(number);
+                prefetch(self.seen.get(number as usize));
                 (!lead.is(tag.id_hash, tag.id_length, || self.roster.id(number)))
                     .then(|| &self.seen[number as usize].body)
             };
@@ -370,20 +408,23 @@ impl Scene {
     ) -> Result<(), SnapshotError> {
         let mut all = from.of::<Saved>(owner)?;
         all.sort_by_key(|saved| saved.at);
+        let mut sightings = Sightings::default();
         for Saved { id, at, silence, pose, values, cells } in all {
+            let span = Span {
+                start: sightings.ids.len() as u32,
+                end: (sightings.ids.len() + id.len()) as u32,
+            };
+            let (id_hash, silence) = (Id::of(&id).hash, silence.unwrap_or(Duration::FOREVER));
             let value = |wanted| {
                 values.iter().find(|it| it.0 == wanted).map_or(Value::Missing, |it| it.1.clone())
             };
-            let (number, seen) =
-                (self.roster.enrol(Id::of(&id)).0, Seen { at, silence, body: pose.body() });
-            self.see(
-                plan,
-                (number, Id::of(&id)),
-                seen,
-                &Vec::from_iter(watch.values.iter().map(|it| value(it.0))),
-                cells.as_ref(),
-            );
+            sightings.ids.extend_from_slice(id.as_bytes());
+            sightings.list.push(Sighting { id: span, id_hash, at, silence, pose });
+            sightings.values.extend(watch.values.iter().map(|it| value(it.0)));
+            sightings.cells.extend(cells);
         }
+        self.advance(plan, &[Arc::new(sightings)], from.seal);
+        self.taken.clear();
         Ok(())
     }
 }

@@ -32,6 +32,8 @@ pub struct SpeedCheck {
     /// By slot.
     steps_left: Vec<u8>,
     fixes: Vec<Fix>,
+    /// The sum of `steps_left`.
+    all_left: u64,
 }
 
 impl SpeedCheck {
@@ -43,7 +45,10 @@ impl SpeedCheck {
         stats: &mut Stats,
     ) {
         let (points, speeds) = (arrivals.points(block), block.reported(Measure::Speed));
-        if points.is_empty() || speeds.is_empty() {
+        if points.is_empty()
+            || speeds.is_empty()
+            || (self.all_left == 0 && arrivals.firsts.is_empty())
+        {
             return;
         }
         for &Arrival { row, slot, silence } in &arrivals.list {
@@ -58,8 +63,9 @@ impl SpeedCheck {
                 self.steps_left.resize(self.steps_left.len().max(slot + 1), 0);
                 self.fixes.resize(self.steps_left.len(), fix);
                 let is_early = block.turn(row).rank < EARLY_EVENTS;
-                self.steps_left[slot] =
-                    if is_early { STEPS_OF_EARLY_AGENTS } else { STEPS_OF_LATER_AGENTS };
+                let steps = if is_early { STEPS_OF_EARLY_AGENTS } else { STEPS_OF_LATER_AGENTS };
+                self.all_left = self.all_left + u64::from(steps)
+                    - u64::from(std::mem::replace(&mut self.steps_left[slot], steps));
                 self.fixes[slot] = fix;
             }
             let (before, took) = (self.fixes[slot], fix.at - self.fixes[slot].at);
@@ -74,6 +80,7 @@ impl SpeedCheck {
             if took <= LONGEST_STEP && measured >= MOVING && reported >= 0.0 {
                 stats.note_speeds(measured, reported);
                 self.steps_left[slot] -= 1;
+                self.all_left -= 1;
             }
         }
     }

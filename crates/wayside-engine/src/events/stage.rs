@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use wayside_geo::space::Space;
+use wayside_model::location::Point;
 
 use super::Share;
 use super::agents::{Agents, Arrivals};
@@ -28,6 +29,8 @@ pub struct StagePlan {
     pub unanchored: Vec<usize>,
     pub runs: Vec<usize>,
     pub scenes: Vec<ScenePlan>,
+    /// The [`needed_view`] of every site.
+    pub only_view: Option<(usize, usize)>,
 }
 
 pub struct Stage {
@@ -92,17 +95,34 @@ impl Stage {
             let lists = Vec::from_iter(
                 stage.scenes.iter().map(|it| &sightings[watch_of(plan, it).transition]),
             );
-            for of_row in hits.chunk_by(|a, b| a.0 == b.0) {
-                let row = of_row[0].0 as usize;
-                for (index, (scene, scene_plan)) in scenes.iter_mut().zip(&stage.scenes).enumerate()
-                {
-                    scene.advance(scene_plan, lists[index], frame.block.ats[row]);
-                    scene.prefetch(scene_plan, frame.points, row);
-                    scene.focus(poses[index].at(row));
+            let ats = frame.block.ats;
+            for of_instant in hits.chunk_by_mut(|a, b| ats[a.0 as usize] == ats[b.0 as usize]) {
+                for (index, scene) in scenes.iter_mut().enumerate() {
+                    scene.advance(
+                        &stage.scenes[index],
+                        lists[index],
+                        ats[of_instant[0].0 as usize],
+                    );
                 }
-                for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
-                    if look_around(site, stage, scenes, frame.block.id(row)) {
-                        bind(site, &Frame { scenes, ..frame }, row);
+                let of_instant = plan.options.vectors.run(
+                    #[inline(always)]
+                    || without_loners(of_instant, stage, scenes, frame.points),
+                );
+                let mut done = 0;
+                for of_row in of_instant.chunk_by(|a, b| a.0 == b.0) {
+                    let row = of_row[0].0 as usize;
+                    done += of_row.len();
+                    let later = |ahead: usize| {
+                        frame.points.get(of_instant.get(done + ahead)?.0 as usize).copied()
+                    };
+                    for (index, scene) in scenes.iter_mut().enumerate() {
+                        scene.prefetch(later);
+                        scene.focus(poses[index].at(row));
+                    }
+                    for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
+                        if look_around(site, stage, scenes, frame.block.id(row)) {
+                            bind(site, &Frame { scenes, ..frame }, row);
+                        }
                     }
                 }
             }
@@ -152,6 +172,36 @@ impl Stage {
         }
         self.runs.load(plan, &stage.runs, agents, from)
     }
+}
+
+/// Most vehicles have nobody near. Where all the steps search one view, a tight loop drops those.
+#[inline(always)]
+fn without_loners<'a>(
+    hits: &'a mut [(u32, u32)],
+    stage: &StagePlan,
+    scenes: &mut [Scene],
+    points: &[Point],
+) -> &'a [(u32, u32)] {
+    let Some((scene, view)) = stage.only_view else { return hits };
+    let (may_have_company, mut kept) =
+        (scenes[scene].may_have_company(&stage.scenes[scene], view), 0);
+    for index in 0..hits.len() {
+        hits[kept] = hits[index];
+        kept += usize::from(may_have_company(points[hits[kept].0 as usize]));
+    }
+    &hits[..kept]
+}
+
+/// The scene and view in which the step must find a partner, if there is one.
+pub fn needed_view(site: &Site) -> Option<(usize, usize)> {
+    site.ties.iter().find_map(|tie| match &tie.among {
+        Among::Partners(Partners { scene, sights, .. })
+            if let [Sight::Near(view, ..)] = sights[..] =>
+        {
+            Some((*scene, view))
+        }
+        _ => None,
+    })
 }
 
 /// Says whether the step could have all its partners.

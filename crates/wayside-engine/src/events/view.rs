@@ -9,8 +9,11 @@ use wayside_geo::space::Space;
 use wayside_model::location::Point;
 use wayside_model::time::{Duration, Time};
 
-/// In metres. Smaller tiles would only be more to visit once the halo is added.
-const SMALLEST_TILE: f64 = 96.0;
+/// In metres. A short search covers at most four tiles, which are quick to find empty, and a long
+/// one about nine, which fit it better. Smaller ones would only be more to visit with a halo.
+fn tile_side(reach: f64) -> f64 {
+    (2.1 * reach).min(reach.max(132.0)).max(64.0)
+}
 
 #[derive(Clone)]
 pub struct ViewPlan {
@@ -62,7 +65,7 @@ pub struct View {
 impl View {
     pub fn new(plan: &ViewPlan, space: Space) -> View {
         View {
-            crowd: Crowd::new(space, plan.reach.max(SMALLEST_TILE)),
+            crowd: Crowd::new(space, tile_side(plan.reach)),
             updates_since_survey: 0,
             surveyed_at: Time::MIN,
             carried: 0.0,
@@ -106,7 +109,7 @@ impl View {
     }
 
     #[inline]
-    fn halo(&mut self, now: Time) -> f64 {
+    pub fn halo(&mut self, now: Time) -> f64 {
         if 2 * self.updates_since_survey > self.crowd.numbers() {
             self.survey(now);
         }

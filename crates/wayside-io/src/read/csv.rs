@@ -252,10 +252,18 @@ impl Dialect {
 fn positions(text: &[u8], bytes: [u8; 2], vectors: Vectors) -> Vec<u32> {
     let mut mask = Vec::new();
     vectors.find_either(text, bytes, &mut mask);
+    vectors.run(
+        #[inline(always)]
+        || set_bits(&mask),
+    )
+}
+
+#[inline(always)]
+fn set_bits(mask: &[u64]) -> Vec<u32> {
     let total: usize = mask.iter().map(|word| word.count_ones() as usize).sum();
     let mut found = vec![u32::MAX; 1 + total + 4];
     let mut count = 1;
-    for (index, mut word) in mask.into_iter().enumerate() {
+    for (index, mut word) in mask.iter().copied().enumerate() {
         let (base, mut at) = (index as u32 * 64, count);
         count += word.count_ones() as usize;
         // Four at a time, needed or not: a branch for each bit would often be mispredicted.

@@ -331,13 +331,22 @@ impl Decoder {
         let Some(slot) = self.slot(role) else { return vec![f64::NAN; records.len()] };
         let cells = self.take(records, role);
         let (text, point) = (records.text.as_bytes(), self.point());
-        let mut numbers: Vec<f64> = cells
-            .iter()
-            .map(|&cell| short_decimal(text, cell, point).unwrap_or(f64::NAN))
-            .collect();
         let unknown = if role == Role::Speed { UNKNOWN_SPEED } else { f64::NAN };
+        let mut numbers = vec![f64::NAN; cells.len()];
+        let is_any_rare = self.plan.vectors.run(
+            #[inline(always)]
+            || {
+                for (number, &cell) in numbers.iter_mut().zip(&cells) {
+                    *number = short_decimal(text, cell, point).unwrap_or(f64::NAN);
+                }
+                numbers
+                    .iter()
+                    .fold(false, |any, &number| any | number.is_nan() | (number == unknown))
+            },
+        );
         // A second pass keeps the rare cases out of the first.
-        for (row, (number, &cell)) in numbers.iter_mut().zip(&cells).enumerate() {
+        let checked = if is_any_rare { &cells[..] } else { &[] };
+        for (row, (number, &cell)) in numbers.iter_mut().zip(checked).enumerate() {
             if number.is_nan() && cell.start != cell.end {
                 match any_number(records.str(cell), self.plan.has_decimal_comma) {
                     Some(parsed) => *number = parsed,

@@ -5,13 +5,26 @@ use std::arch::x86_64::*;
 
 use super::Comparison;
 
-/// Proof that the processor has AVX2.
+/// Proof that the processor has AVX2, and the bit instructions that came with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(());
 
 impl Avx2 {
     pub fn detect() -> Option<Avx2> {
-        is_x86_feature_detected!("avx2").then_some(Avx2(()))
+        let has_bit_instructions = is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt");
+        (is_x86_feature_detected!("avx2") && has_bit_instructions).then_some(Avx2(()))
+    }
+
+    #[inline]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        fn with_features<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: `self` exists only where all of these were detected.
+        unsafe { with_features(work) }
     }
 
     pub fn compare(self, blocks: &[[f64; 64]], test: Comparison, bound: f64, mask: &mut Vec<u64>) {

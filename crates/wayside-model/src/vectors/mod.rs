@@ -82,6 +82,17 @@ impl Vectors {
         Vectors::PORTABLE
     }
 
+    /// Runs plain code, compiled a second time for these instructions. That reaches only what is
+    /// inlined, so mark `work` `#[inline(always)]`.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if let Path::Avx2(avx2) = self.0 {
+            return avx2.run(work);
+        }
+        work()
+    }
+
     /// Replaces `mask` with which of `values` pass the comparison with `bound`.
     pub fn compare(self, values: &[f64], comparison: Comparison, bound: f64, mask: &mut Vec<u64>) {
         mask.clear();

@@ -11,7 +11,8 @@ pub fn prefetch<T>(item: Option<&T>) {
     if let Some(item) = item {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         let (start, size) = (std::ptr::from_ref(item).cast::<i8>(), size_of::<T>());
-        for offset in (0..size).step_by(64).chain((size > align_of::<T>()).then_some(size - 1)) {
+        for line in 0..size.div_ceil(64) + usize::from(size > align_of::<T>()) {
+            let offset = (64 * line).min(size - 1);
             // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing and cannot fault.
             unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset)) }
         }

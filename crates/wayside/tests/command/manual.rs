@@ -5,7 +5,8 @@
 
 use crate::{folder_with, repository, wayside};
 
-const PAGES: [&str; 4] = ["README.md", "docs/language.md", "docs/papers.md", "examples/README.md"];
+const PAGES: [&str; 5] =
+    ["README.md", "docs/v2x.md", "docs/language.md", "docs/papers.md", "examples/README.md"];
 
 /// The page with every example's real output.
 fn refreshed(page: &str) -> String {

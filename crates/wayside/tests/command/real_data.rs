@@ -35,3 +35,16 @@ fn threads_do_not_change_a_byte() {
     assert_eq!(one.lines().count(), 34_921);
     assert!(one == several);
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_warnings_do_not_flood_on_drone_tracks() {
+    let rules = "use forward_collision use intersection_collision use emergency_brake_light
+                 use blind_spot use loss_of_control use turn_across_traffic
+                 use forward_collision as eager with braking = 0 m/s2";
+    let input = repository().join("../shared/data/lanes/songdo_U_video_cut.csv");
+    let arguments = ["run", "r", input.to_str().unwrap(), "--unit", "speed=km/h", "--count"];
+    let counts = wayside(crate::folder_with([("r", rules)]), &arguments).out;
+    let counts: Vec<&str> = counts.lines().map(|line| line.split('\t').nth(1).unwrap()).collect();
+    assert_eq!(counts, ["0", "0", "0", "0", "0", "0", "5"]);
+}

@@ -20,7 +20,7 @@ use super::guard::{Guard, Kernel, Threshold};
 use super::index;
 use super::place::PlaceReading;
 use super::reading::Reading;
-use super::stage::StagePlan;
+use super::stage::{StagePlan, needed_view};
 use super::trackers::{Job, Tracker};
 use super::watch::WatchPlan;
 
@@ -86,13 +86,12 @@ pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) 
         }
     }
     for StreamPlan { stages, guards, space, .. } in &mut planner.streams {
-        stages
-            .iter_mut()
-            .for_each(|it| (it.anchors, it.unanchored) = index::build(guards, &it.sites, *space));
-        stages
-            .iter_mut()
-            .flat_map(|it| &mut it.scenes)
-            .for_each(|it| partners::share_views(&mut it.views));
+        for stage in stages {
+            (stage.anchors, stage.unanchored) = index::build(guards, &stage.sites, *space);
+            stage.scenes.iter_mut().for_each(|scene| partners::share_views(&mut scene.views));
+            stage.only_view =
+                stage.sites.iter().map(needed_view).reduce(|a, b| a.filter(|_| a == b)).flatten();
+        }
     }
     planner.streams
 }

@@ -79,9 +79,11 @@ impl Planner<'_> {
         let new = || WatchPlan { transition, motion: None, values: Vec::new() };
         let watch =
             (index, position_or_push(&mut stream.watches, |it| it.transition == transition, new));
+        let has_leads = index == self.current;
         let new = || ScenePlan {
             watch,
             history,
+            has_leads,
             lead_motion: None,
             views: Vec::new(),
             keep: Duration::ZERO,
