@@ -1,7 +1,7 @@
 //! The ready rules that `use` brings in. Each is a rules file in `library/`.
 //!
 //! One begins with a comment: a line that says what it finds, and then what input it needs. Its
-//! `let`s are what users can set. Its last rule has its name, and any others are hidden.
+//! `let`s are what users can set, unless hidden. Its last rule has its name, and any others are hidden.
 
 pub struct Entry {
     pub name: &'static str,
@@ -16,6 +16,7 @@ macro_rules! entries {
 
 pub const ENTRIES: &[Entry] = entries![
     "forward_collision",
+    "head_on_collision",
     "intersection_collision",
     "vulnerable_road_user",
     "emergency_brake_light",

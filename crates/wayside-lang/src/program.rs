@@ -8,7 +8,7 @@ use wayside_geo::cells::PlaceRelation;
 use wayside_geo::grid::Grid;
 use wayside_geo::layer::Layer;
 use wayside_model::Text;
-use wayside_model::matches::{Heading, ValueHeading};
+use wayside_model::matches::{Binding, Heading, ValueHeading};
 use wayside_model::schema::{Layout, Measure, Schema};
 use wayside_model::time::{Duration, Stamp, Time, TimeRelation};
 
@@ -63,15 +63,44 @@ pub struct Rule {
     pub grouping: Option<Grouping>,
     pub emits: Vec<(ValueHeading, Expr<Term>)>,
     pub having: Option<Expr<Term>>,
-    pub cooldown: Option<Duration>,
-    /// For `cooldown ... per pair`: the two variables that may swap their agents.
-    pub pair: Option<(Var, Var)>,
+    pub cooldown: Option<Cooldown>,
     /// Its matches are only for other rules.
     pub is_hidden: bool,
     pub forget: Duration,
     pub max_pending: usize,
     /// 0 for a rule that reads only the input, and one more than that of any rule it reads.
     pub source_depth: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cooldown {
+    pub pause: Duration,
+    /// A match that is dropped starts the pause again too.
+    pub needs_quiet: bool,
+    pub per: Per,
+}
+
+/// Which matches share a cooldown.
+#[derive(Clone, Debug, Serialize)]
+pub enum Per {
+    Binding,
+    /// These two variables may swap their agents.
+    Pair(Var, Var),
+    Vars(Vec<Var>),
+}
+
+impl Per {
+    pub fn key(&self, binding: &Binding) -> Binding {
+        let mut key = binding.clone();
+        match self {
+            Per::Pair(a, b) if key[*a] > key[*b] => key.swap(*a, *b),
+            Per::Vars(vars) => {
+                (0..key.len()).filter(|it| !vars.contains(it)).for_each(|it| key[it] = None)
+            }
+            _ => {}
+        }
+        key
+    }
 }
 
 #[derive(Clone, Debug)]

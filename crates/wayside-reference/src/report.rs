@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use wayside_lang::program::Cooldown;
 use wayside_lang::program::Grouping;
-use wayside_lang::term::Var;
 use wayside_model::matches::{Binding, Match};
-use wayside_model::time::{Duration, Stamp, Time};
+use wayside_model::time::Stamp;
 
 use crate::found::Found;
 use crate::pattern::{Demands, Search};
@@ -29,8 +29,8 @@ pub fn report(search: &Search) -> Option<Vec<Match>> {
     if let Some(having) = &rule.having {
         matches.retain(|it| Scope { matches: &[], event: None, emitted: &it.values }.holds(having));
     }
-    if let Some(cooldown) = rule.cooldown {
-        cool_down(&mut matches, cooldown, rule.pair);
+    if let Some(cooldown) = &rule.cooldown {
+        cool_down(&mut matches, cooldown);
     }
     Some(matches)
 }
@@ -76,16 +76,13 @@ fn groups(search: &Search, grouping: &Grouping, in_order: Vec<Found>) -> Vec<Mat
     groups.into_iter().filter_map(line).collect()
 }
 
-fn cool_down(matches: &mut Vec<Match>, cooldown: Duration, pair: Option<(Var, Var)>) {
-    let mut reported: BTreeMap<Binding, Time> = BTreeMap::new();
+fn cool_down(matches: &mut Vec<Match>, cooldown: &Cooldown) {
+    let mut paused_at = BTreeMap::new();
     matches.retain(|it| {
-        let mut key = it.binding.clone();
-        if let Some((a, b)) = pair.filter(|&(a, b)| key[a] > key[b]) {
-            key.swap(a, b);
-        }
-        let is_due = reported.get(&key).is_none_or(|&last| it.at - last >= cooldown);
-        if is_due {
-            reported.insert(key, it.at);
+        let key = cooldown.per.key(&it.binding);
+        let is_due = paused_at.get(&key).is_none_or(|&last| it.at - last >= cooldown.pause);
+        if is_due || cooldown.needs_quiet {
+            paused_at.insert(key, it.at);
         }
         is_due
     });

@@ -83,8 +83,8 @@ impl State {
             (State::Group(it), Action::Group(plan)) => {
                 it.fire(plan, &mut inputs[0], moment, &mut made)
             }
-            (State::Cooldown(it), Action::Cooldown(pause, pair)) => {
-                made = it.fire(*pause, *pair, &mut inputs[0], moment)
+            (State::Cooldown(it), Action::Cooldown(plan)) => {
+                made = it.fire(plan, &mut inputs[0], moment)
             }
             _ => {}
         }

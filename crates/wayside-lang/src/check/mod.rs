@@ -3,6 +3,7 @@
 mod aggregates;
 mod attributes;
 mod comparisons;
+mod cooldowns;
 mod declarations;
 mod functions;
 mod partners;

@@ -4,11 +4,11 @@ use wayside_model::suggest::quote;
 use wayside_model::vectors::Comparison;
 
 use super::Checker;
-use super::rules::{Domain, RuleScope};
+use super::rules::Domain;
 use super::values::{Scope, Typed};
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Expr, Op};
-use crate::program::{Among, Partners, Rule, Sight, Tie, Vars};
+use crate::program::{Among, Partners, Sight, Tie, Vars};
 use crate::syntax::Node;
 use crate::term::{Gauge, Place, Probe, Term, Var};
 
@@ -174,20 +174,5 @@ impl Search<'_> {
                 .any(is_measure)
                 .then_some((Rank::Range, Sight::Within(self.range))),
         }
-    }
-}
-
-/// The two variables of `cooldown ... per pair`.
-pub fn pair_of(rule: &Rule, scope: &RuleScope, span: Span) -> Checked<(Var, Var)> {
-    let (subjects, always) = (rule.subjects(), rule.pattern.must_bind());
-    let is_agent = |var: &Var| {
-        subjects.contains(var) && always.contains(var) && scope.layer_of(*var).is_none()
-    };
-    match Vec::from_iter(rule.apart.iter().filter(|(a, b)| is_agent(a) && is_agent(b)))[..] {
-        [&pair] if rule.cooldown.is_some() => Ok(pair),
-        _ => Err(Diagnostic::error(
-            span,
-            "`per pair` goes after the `cooldown` of a rule whose matches have exactly two agents",
-        )),
     }
 }

@@ -10,7 +10,7 @@ use wayside_model::value::{Type, same_letters};
 
 use super::declarations::declare;
 use super::functions::MEASURES;
-use super::partners::pair_of;
+
 use super::values::{Scope, Typed};
 use super::{Area, Checker};
 use crate::calendar::Windows;
@@ -174,7 +174,7 @@ impl Checker<'_> {
         self.rule.emitted = emits.iter().map(|(heading, _)| heading.clone()).collect();
         let mut checked = Rule {
             name: rule.name.text.clone(),
-            pair: None,
+
             is_hidden: rule.is_hidden,
             variables: self.rule.variables.iter().map(|it| it.name.text.clone()).collect(),
             apart: self.rule.apart(),
@@ -183,13 +183,14 @@ impl Checker<'_> {
             grouping: grouping.transpose()?,
             emits,
             having: rule.having.as_ref().map(|node| self.truth(node, Scope::Having)).transpose()?,
-            cooldown: rule.cooldown.as_ref().map(|node| self.duration(node)).transpose()?,
+            cooldown: None,
             forget: self.settings.forget,
             max_pending: self.settings.max_pending,
             source_depth: source_depth.unwrap_or(0),
         };
         self.warn_of_silence(rule, &checked);
-        checked.pair = rule.per_pair.map(|span| pair_of(&checked, &self.rule, span)).transpose()?;
+        checked.cooldown =
+            rule.cooldown.as_ref().map(|it| self.cooldown(it, &checked)).transpose()?;
         Ok(checked)
     }
 

@@ -14,7 +14,7 @@ impl Checker<'_> {
             {
                 let error =
                     Diagnostic::error(name.span, format!("this needs a layer named `{layer}`"))
-                        .help(format!("declare it: `zones {layer} from \"FILE\"`"));
+                        .help(format!("declare it: `zones {layer} from \"FILE\"`; or name another: `with layer = NAME`"));
                 self.report(
                     error.help(format!("`wayside library {}` says what it should hold", name.text)),
                 );

@@ -9,7 +9,7 @@ use super::slots::Slots;
 use super::{Action, Binder, End, Group, Held, History, Home, Net, Run, Timing, Transition};
 use crate::content_hash;
 use crate::expr::{Expr, Op};
-use crate::program::{Condition, Grouping, Pattern, Rule, Step};
+use crate::program::{Condition, Grouping, Pattern, Per, Rule, Step};
 use crate::term::{Term, Var};
 
 #[derive(Default)]
@@ -143,15 +143,23 @@ impl Builder<'_> {
             );
             last = self.after(vec![last], Action::Values { values, having }, label);
         }
-        if let Some(cooldown) = rule.cooldown {
-            let home = rule.pair.map_or(self.home_for(&key, &[last]), |(a, b)| Home::Lesser(a, b));
+        if let Some(cooldown) = &rule.cooldown {
+            let (home, per) = match &cooldown.per {
+                Per::Binding => (self.home_for(&key, &[last]), String::new()),
+                Per::Pair(a, b) => (Home::Lesser(*a, *b), " per pair".into()),
+                Per::Vars(vars) => (
+                    self.home_for(vars, &[last]),
+                    format!(" per {}", self.names(vars.iter().copied())),
+                ),
+            };
             let label = format!(
-                "cooldown {cooldown}{}",
-                if rule.pair.is_some() { " per pair" } else { "" }
+                "cooldown {}{}{per}",
+                cooldown.pause,
+                if cooldown.needs_quiet { " quiet" } else { "" }
             );
             last = self.add(
                 vec![last],
-                Action::Cooldown(cooldown, rule.pair),
+                Action::Cooldown(cooldown.clone()),
                 home,
                 self.at(last).timing,
                 label,

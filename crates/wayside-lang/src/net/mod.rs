@@ -15,7 +15,7 @@ use serde::Serialize;
 use wayside_model::time::{Duration, Time};
 
 use crate::expr::Expr;
-use crate::program::{Operator, Rule, Schedule, Tie};
+use crate::program::{Cooldown, Operator, Rule, Schedule, Tie};
 use crate::term::{Fold, Property, Term, Var};
 
 #[derive(Debug)]
@@ -102,8 +102,7 @@ pub enum Action {
         values: Vec<Expr<Held>>,
         having: Option<Expr<Held>>,
     },
-    /// With the two variables that may swap their agents, if any.
-    Cooldown(Duration, Option<(Var, Var)>),
+    Cooldown(Cooldown),
     End(End),
     /// Turns the matches of its input, an end, into events.
     Relay,

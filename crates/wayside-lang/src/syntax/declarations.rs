@@ -4,7 +4,7 @@ use wayside_model::suggest::nearest;
 
 use super::cursor::Cursor;
 use super::lexer::{Kind, tokenize};
-use super::{Emit, File, Grid, Name, Rule, Setting, Table, Variable, Zones, steim};
+use super::{Cooldown, Emit, File, Grid, Name, Rule, Setting, Table, Variable, Zones, steim};
 use crate::diagnostic::{Checked, Diagnostic};
 
 const DECLARATIONS: [&str; 10] =
@@ -27,15 +27,15 @@ impl Cursor<'_> {
 
     fn declaration(&mut self, file: &mut File, length: usize) -> Checked<()> {
         let start = self.peek().span;
+        let is_hidden = self.eat("hidden");
         if self.eat("rule") {
-            file.rules.push(self.rule()?);
-        } else if self.eat("hidden") {
-            self.expect("rule")?;
-            file.rules.push(Rule { is_hidden: true, ..self.rule()? });
+            file.rules.push(Rule { is_hidden, ..self.rule()? });
         } else if self.eat("let") {
-            self.definition()?;
+            self.definition(is_hidden)?;
         } else if self.eat("use") {
-            self.library_rule(file, length)?;
+            self.library_rule(file, length, is_hidden)?;
+        } else if is_hidden {
+            return Err(self.unexpected("`rule`, `use` or `let`"));
         } else if self.eat("set") {
             file.settings.push(self.setting()?);
         } else if self.eat("grid") {
@@ -144,9 +144,12 @@ impl Cursor<'_> {
                 .after("emit", |cursor| cursor.separated(",", Self::emit))?
                 .unwrap_or_default(),
             having: self.after("having", Self::expression)?,
-            cooldown: self.after("cooldown", Self::operand)?,
-            per_pair: self
-                .after("per", |cursor| cursor.expect("pair").map(|()| cursor.behind()))?,
+            cooldown: self.after("cooldown", |cursor| {
+                let (pause, needs_quiet) = (cursor.operand()?, cursor.eat("quiet"));
+                let per = cursor
+                    .after("per", |it| it.separated(",", |it| it.name("`pair` or a variable")))?;
+                Ok(Cooldown { pause, needs_quiet, per: per.unwrap_or_default() })
+            })?,
             is_hidden: false,
             is_statement: false,
         })
@@ -154,8 +157,7 @@ impl Cursor<'_> {
 
     fn variable(&mut self) -> Checked<Variable> {
         let name = self.name("a variable")?;
-        let source = |cursor: &mut Self| cursor.name("a kind, a layer or an earlier rule");
-        let sources = self.after(":", |cursor| cursor.separated("|", source))?;
+        let sources = self.after(":", |cursor| cursor.separated("|", Self::source))?;
         Ok(Variable { name, sources: sources.unwrap_or_default() })
     }
 

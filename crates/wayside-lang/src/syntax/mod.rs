@@ -199,11 +199,17 @@ pub struct Rule {
     pub grouping: Option<(Vec<Node>, Node)>,
     pub emits: Vec<Emit>,
     pub having: Option<Node>,
-    pub cooldown: Option<Node>,
-    /// Where it says `per pair`.
-    pub per_pair: Option<Span>,
+    pub cooldown: Option<Cooldown>,
     pub is_hidden: bool,
     pub is_statement: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cooldown {
+    pub pause: Node,
+    pub needs_quiet: bool,
+    /// Variables, or the word `pair`.
+    pub per: Vec<Name>,
 }
 
 #[derive(Clone, Debug)]

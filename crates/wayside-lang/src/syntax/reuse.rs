@@ -18,7 +18,7 @@ const MOST_EXPANDED: usize = 2_000_000;
 
 #[derive(Default)]
 pub struct Lets {
-    /// In order, so that they can be listed.
+    /// What `with` may set, in order.
     names: Vec<String>,
     /// With its size.
     values: HashMap<String, (Node, usize)>,
@@ -52,13 +52,23 @@ impl Cursor<'_> {
         Ok(node.form.clone())
     }
 
+    /// A `let` can stand for a layer's name.
+    pub fn source(&mut self) -> Checked<Name> {
+        let name = self.name("a kind, a layer or an earlier rule")?;
+        Ok(if let Form::Name(meant) = self.expand(name.clone())? {
+            Name { span: name.span, ..meant }
+        } else {
+            name
+        })
+    }
+
     fn named_value(&mut self) -> Checked<(Name, Node)> {
         let name = self.name("a name")?;
         self.expect("=")?;
         Ok((name, self.expression()?))
     }
 
-    pub fn definition(&mut self) -> Checked<()> {
+    pub fn definition(&mut self, is_hidden: bool) -> Checked<()> {
         let (name, own) = self.named_value()?;
         let value = self
             .lets
@@ -80,7 +90,7 @@ impl Cursor<'_> {
                 "is declared twice"
             }
             () => {
-                self.lets.names.push(name.text);
+                self.lets.names.extend((!is_hidden).then_some(name.text));
                 return Ok(());
             }
         };
@@ -88,7 +98,7 @@ impl Cursor<'_> {
     }
 
     /// `length` is that of the file's own text.
-    pub fn library_rule(&mut self, file: &mut File, length: usize) -> Checked<()> {
+    pub fn library_rule(&mut self, file: &mut File, length: usize, is_hidden: bool) -> Checked<()> {
         let name = self.name("the name of a rule in the library")?;
         let entry = library::find(&name.text).ok_or_else(|| {
             Diagnostic::error(name.span, format!("the library has no rule {}", quote(&name.text)))
@@ -107,7 +117,13 @@ impl Cursor<'_> {
         inner.lets = Lets { overrides, expanded: self.lets.expanded, ..Lets::default() };
         let parsed = inner.file(0).map_err(|error| Diagnostic { span: name.span, ..error })?;
         self.lets.expanded = inner.lets.expanded;
-        inner.lets.check_overrides(entry)?;
+        if file.rules.iter().any(|rule| rule.name.text == alias.text) {
+            return Err(Diagnostic::error(
+                alias.span,
+                format!("there is a rule {} already", quote(&alias.text)),
+            )
+            .help(format!("give this one another name: `use {} as NAME`", entry.name)));
+        }
 
         // Its hidden rules get names that nothing else can have without backticks.
         let own: Vec<String> = parsed.rules.iter().map(|rule| rule.name.text.clone()).collect();
@@ -116,18 +132,19 @@ impl Cursor<'_> {
         for mut rule in parsed.rules {
             for source in rule.variables.iter_mut().flat_map(|variable| &mut variable.sources) {
                 if own.contains(&source.text) {
-                    private(source)
+                    private(source);
                 } else {
-                    layers.push(source.text.clone())
+                    layers.push(source.text.clone());
                 }
             }
             if rule.is_hidden {
-                private(&mut rule.name)
+                private(&mut rule.name);
             } else {
-                rule.name = alias.clone()
+                (rule.name, rule.is_hidden) = (alias.clone(), is_hidden);
             }
             file.rules.push(rule);
         }
+        inner.lets.check_overrides(entry)?;
         file.uses.push(Use { name, text: Span { start, end: start + entry.text.len() }, layers });
         Ok(())
     }
@@ -135,6 +152,15 @@ impl Cursor<'_> {
 
 impl Lets {
     fn check_overrides(&self, entry: &Entry) -> Checked<()> {
+        let is_repeated = |(index, it): &(usize, &(Name, Node))| {
+            self.overrides[..*index].iter().any(|other| other.0.text == it.0.text)
+        };
+        if let Some((_, (name, _))) = self.overrides.iter().enumerate().find(is_repeated) {
+            return Err(Diagnostic::error(
+                name.span,
+                format!("{} is set twice", quote(&name.text)),
+            ));
+        }
         match self.overrides.iter().find(|(name, _)| !self.names.contains(&name.text)) {
             None => Ok(()),
             Some((name, _)) => Err(Diagnostic::error(

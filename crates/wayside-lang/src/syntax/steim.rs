@@ -39,7 +39,7 @@ pub fn parse(name: Name, settings: Vec<Setting>, string: Token<'_>) -> Checked<R
         emits: Vec::new(),
         having: None,
         cooldown: None,
-        per_pair: None,
+
         is_hidden: false,
         is_statement: true,
     })

@@ -54,6 +54,9 @@ fn scenario(rule: &str, is_incident: bool) -> (u32, Vec<Actor>) {
         "forward_collision" => {
             (9, vec![ours(20.0), car("b", move |t| (pick(0.3, 2.2), 100.0 + 10.0 * t))])
         }
+        "head_on_collision" => {
+            (5, vec![ours(20.0), car("b", move |t| (pick(-0.5, -3.2), 220.0 - 20.0 * t))])
+        }
         "intersection_collision" => {
             (7, vec![ours(12.0), car("b", move |t| (12.0 * t - pick(90.0, 100.0), 90.0))])
         }
@@ -201,7 +204,7 @@ fn count(uses: &str, rule: &str, is_incident: bool) -> String {
 fn every_rule_fires_once_and_not_for_a_near_miss() {
     let listed = wayside(".", &["library"]).out;
     let names: Vec<&str> = listed.lines().map(|line| line.split(' ').next().unwrap()).collect();
-    assert_eq!(names.len(), 20);
+    assert_eq!(names.len(), 21);
     let each = |of: &dyn Fn(&str, bool) -> String| {
         Vec::from_iter(names.iter().flat_map(|name| [true, false].map(|it| of(name, it))))
     };
@@ -225,4 +228,17 @@ fn what_is_shown_says_what_it_needs_and_runs_as_it_is() {
 fn a_rule_can_be_used_twice_with_different_settings() {
     let uses = "use congestion as heavy with fewest = 9  use congestion as light with fewest = 3, slow = 5 km/h";
     assert_eq!(count(uses, "congestion", false), "heavy\t0\nlight\t1\n");
+}
+
+#[test]
+fn a_road_cut_into_short_zones_gives_one_alert() {
+    let segment = |it: u32| format!("s{it},50,\"LINESTRING(0 {}, 0 {})\"\n", 20 * it, 20 * it + 20);
+    let layer: String = ["id,limit,wkt\n".into()].into_iter().chain((0..40).map(segment)).collect();
+    let rules = "zones cut from \"cut.csv\" buffer 5 m use speed_limit with layer = cut use wrong_way with layer = cut";
+    let input = events((40, vec![car("v", |t| (0.0, 800.0 - 20.0 * t))]), None);
+    let folder = folder_with([("r", rules), ("cut.csv", &layer), ("in.csv", &input)]);
+    assert_eq!(
+        wayside(&folder, &["run", "r", "in.csv", "--count"]).out,
+        "speed_limit\t1\nwrong_way\t1\n"
+    );
 }

@@ -150,8 +150,15 @@ impl Draft<'_> {
         }
         let is_pair = self.has_one_pair(&subjects);
         text += &dice.maybe(if is_pair { 35 } else { 15 }, || {
-            let per_pair = if is_pair && dice.percent(70) { " per pair" } else { "" };
-            format!("\n  cooldown {}{per_pair}", world.ticks(&[0, 1, 2, 5, 20]))
+            let per = match subjects.last() {
+                _ if is_pair && dice.percent(60) => " per pair".into(),
+                Some(subject) if subjects.len() > 1 && dice.percent(60) => {
+                    format!(" per {subject}")
+                }
+                _ => String::new(),
+            };
+            let quiet = if dice.percent(40) { " quiet" } else { "" };
+            format!("\n  cooldown {}{quiet}{per}", world.ticks(&[0, 1, 2, 5, 20]))
         });
         fields.extend(subjects.into_iter().map(|name| Reading::new(name, Sort::Agent)));
         (text, fields)
