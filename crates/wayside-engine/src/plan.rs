@@ -8,7 +8,7 @@ use wayside_model::schema::Layout;
 use wayside_model::time::Duration;
 use wayside_model::vectors::Vectors;
 
-use crate::events::{StreamPlan, plan_streams};
+use crate::events::{ShortChainPlan, StreamPlan, plan_streams};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -41,6 +41,8 @@ pub struct Plan {
     pub(crate) readers: Vec<Vec<(usize, usize)>>,
     /// For each transition, the position of the first rule that it serves.
     pub(crate) rule_of: Vec<u32>,
+    /// By transition: a stream fires it, as for a run, and leaves its tokens as its first input.
+    pub(crate) is_streamed: Vec<bool>,
     pub(crate) expectations: Vec<Expectation>,
     /// How long cleaning remembers an agent.
     pub(crate) forget: Duration,
@@ -67,9 +69,13 @@ impl Plan {
             }
         }
         let streams = plan_streams(&net, &readers, &layout);
-        // Runs need every event of an agent, so the streams feed them.
+        let is_short_chain = |it| ShortChainPlan::of(&net, it).is_some();
+        let is_streamed =
+            Vec::from_iter((0..count).map(|it| {
+                is_short_chain(it) || matches!(net.transitions[it].action, Action::Run(_))
+            }));
         for list in &mut readers {
-            list.retain(|&(reader, _)| !matches!(net.transitions[reader].action, Action::Run(_)));
+            list.retain(|&(reader, _)| !is_streamed[reader]);
         }
         let rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
         let expectations = program.expectations.iter().map(|it| it.0.clone()).collect();
@@ -79,6 +85,7 @@ impl Plan {
             streams,
             readers,
             rule_of,
+            is_streamed,
             expectations,
             forget: program.forget,
             rounds,

@@ -73,7 +73,13 @@ impl Shard {
             relayed: vec![Vec::new(); plan.streams.len()],
             marking,
             sightings: vec![Vec::new(); transitions.len()],
-            states: transitions.iter().map(|it| State::new(&it.action).map(Box::new)).collect(),
+            states: transitions
+                .iter()
+                .zip(&plan.is_streamed)
+                .map(|(it, is_streamed)| {
+                    State::new(&it.action).filter(|_| !is_streamed).map(Box::new)
+                })
+                .collect(),
             stats: Stats::default(),
             plan,
         };

@@ -56,6 +56,7 @@ pub struct Arrivals {
     pub list: Vec<Arrival>,
     pub rows: Vec<u32>,
     pub mask: Mask,
+    slot_by_row: Vec<u32>,
     /// The rows that are their agent's first.
     pub firsts: Vec<u32>,
     /// The rows that are not their agent's first at their instant, and how many came before each.
@@ -67,6 +68,11 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
+    #[inline]
+    pub fn slot_of(&self, row: usize) -> u32 {
+        self.slot_by_row[row]
+    }
+
     /// Fetches what is remembered of an agent that comes a little after the one at `index`.
     #[inline]
     pub fn prefetch<T>(&self, index: usize, by_slot: &[T]) {
@@ -133,6 +139,7 @@ impl Agents {
         arrivals.list.clear();
         arrivals.cleaned.clear();
         arrivals.firsts.clear();
+        arrivals.slot_by_row.resize(block.len(), 0);
         arrivals.seconds.clear();
         mask::clear(&mut arrivals.mask, block.len());
         for (word, hashes) in arrivals.mask.iter_mut().zip(hashes.chunks(64)) {
@@ -176,6 +183,7 @@ impl Agents {
                 arrivals.seconds.push((row as u32, before));
             }
             arrivals.list.push(Arrival { row: row as u32, slot, silence });
+            arrivals.slot_by_row[row] = slot;
         }
         arrivals.slots = self.slots();
         if stats.repeats > repeats {

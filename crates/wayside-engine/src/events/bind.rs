@@ -31,7 +31,9 @@ pub struct Site {
     pub captures: Vec<Capture>,
     /// The run transitions that take its tokens.
     pub runs: Vec<usize>,
-    /// Some other transition does.
+    /// The short chains of its stage that take its events, and as which step.
+    pub chains: Vec<(usize, usize)>,
+    /// Some other transition takes its tokens.
     pub is_read: bool,
 }
 

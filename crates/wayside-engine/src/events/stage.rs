@@ -14,6 +14,7 @@ use super::index::{self, Anchor};
 use super::roster::Id;
 use super::runs::Runs;
 use super::scene::{Scene, ScenePlan};
+use super::short_chain::{ShortChain, ShortChainPlan};
 use super::sight::{Partners, Sight};
 use super::watch::{Poses, Sightings, WatchPlan};
 use crate::places::Moment;
@@ -28,6 +29,7 @@ pub struct StagePlan {
     pub anchors: Vec<Anchor>,
     pub unanchored: Vec<usize>,
     pub runs: Vec<usize>,
+    pub chains: Vec<ShortChainPlan>,
     pub scenes: Vec<ScenePlan>,
     /// The [`needed_view`] of every site.
     pub only_view: Option<(usize, usize)>,
@@ -35,6 +37,7 @@ pub struct StagePlan {
 
 pub struct Stage {
     runs: Runs,
+    chains: Vec<ShortChain>,
     scenes: Vec<Scene>,
     /// Rows and sites.
     hits: Vec<(u32, u32)>,
@@ -56,7 +59,8 @@ impl Stage {
     pub fn new(stage: &StagePlan, plan: &Plan, space: Space) -> Stage {
         let scenes =
             stage.scenes.iter().map(|it| Scene::new(it, watch_of(plan, it), space)).collect();
-        Stage { runs: Runs::default(), scenes, hits: Vec::new() }
+        let chains = stage.chains.iter().map(|_| ShortChain::default()).collect();
+        Stage { runs: Runs::default(), chains, scenes, hits: Vec::new() }
     }
 
     pub fn run(
@@ -67,9 +71,13 @@ impl Stage {
         arrivals: &Arrivals,
         context: &mut Context<'_>,
     ) {
-        let Stage { runs, scenes, hits } = self;
+        let Stage { runs, chains, scenes, hits } = self;
         let (plan, sightings) = (context.plan, context.sightings);
         let mut bind = |site: &Site, frame: &Frame<'_>, row| {
+            site.chains.iter().for_each(|&(chain, step)| chains[chain].note(row, step));
+            if !site.is_read && site.runs.is_empty() {
+                return;
+            }
             site.bind(frame, row, &mut |token| {
                 site.runs.iter().for_each(|&run| runs.note(row, run, token.clone()));
                 if site.is_read {
@@ -127,6 +135,10 @@ impl Stage {
                 }
             }
         }
+        chains
+            .iter_mut()
+            .zip(&stage.chains)
+            .for_each(|(it, &plan)| it.advance(plan, &frame, arrivals, context.marking));
         if !stage.runs.is_empty() {
             runs.advance(plan, &frame, arrivals, context.marking);
         }
@@ -134,6 +146,10 @@ impl Stage {
 
     pub fn seal(&mut self, stage: &StagePlan, moment: Moment, context: &mut Context<'_>) {
         self.runs.seal(context.plan, moment, context.marking);
+        self.chains
+            .iter_mut()
+            .zip(&stage.chains)
+            .for_each(|(chain, &plan)| chain.seal(plan, moment.next()));
         for (scene, plan) in self.scenes.iter_mut().zip(&stage.scenes) {
             scene.seal(
                 plan,
@@ -151,7 +167,12 @@ impl Stage {
         share: Share,
         snapshot: &mut Snapshot,
     ) {
-        agents.each().for_each(|(slot, id, group)| self.runs.save(plan, slot, id, group, snapshot));
+        for (slot, id, group) in agents.each() {
+            self.runs.save(plan, slot, id, group, snapshot);
+            for (chain, it) in self.chains.iter().zip(&stage.chains) {
+                chain.save(plan.net.transitions[it.transition].id, slot, id, group, snapshot);
+            }
+        }
         for (scene, watch) in
             self.scenes.iter().zip(stage.scenes.iter().map(|it| watch_of(plan, it)))
         {
@@ -169,6 +190,9 @@ impl Stage {
         for (scene, scene_plan) in self.scenes.iter_mut().zip(&stage.scenes) {
             let watch = watch_of(plan, scene_plan);
             scene.load(scene_plan, plan.net.transitions[watch.transition].id, watch, from)?;
+        }
+        for (chain, it) in self.chains.iter_mut().zip(&stage.chains) {
+            chain.load(plan.net.transitions[it.transition].id, agents, from)?;
         }
         self.runs.load(plan, &stage.runs, agents, from)
     }

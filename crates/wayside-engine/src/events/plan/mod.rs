@@ -20,6 +20,7 @@ use super::guard::{Guard, Kernel, Threshold};
 use super::index;
 use super::place::PlaceReading;
 use super::reading::Reading;
+use super::short_chain::ShortChainPlan;
 use super::stage::{StagePlan, needed_view};
 use super::trackers::{Job, Tracker};
 use super::watch::WatchPlan;
@@ -54,6 +55,7 @@ struct Planner<'a> {
     current: usize,
     tracker_by_id: HashMap<u128, usize>,
     guard_by_transition: HashMap<usize, usize>,
+    chain_by_transition: HashMap<usize, usize>,
     /// By stream, stage and scene, and a hash of what makes the view.
     view_by_id: HashMap<(usize, usize, usize, u128), usize>,
 }
@@ -76,9 +78,16 @@ pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) 
     let places = (0..net.transitions.len())
         .filter(|&it| matches!(net.transitions[it].action, Action::Arrive));
     let streams = places.map(|place| StreamPlan::empty(net, place, readers, input)).collect();
-    let (tracker_by_id, guard_by_transition, view_by_id) = Default::default();
-    let mut planner =
-        Planner { net, streams, current: 0, tracker_by_id, guard_by_transition, view_by_id };
+    let (tracker_by_id, guard_by_transition, chain_by_transition, view_by_id) = Default::default();
+    let mut planner = Planner {
+        net,
+        streams,
+        current: 0,
+        tracker_by_id,
+        guard_by_transition,
+        chain_by_transition,
+        view_by_id,
+    };
     for (index, transition) in net.transitions.iter().enumerate() {
         if let Action::Bind(binder) = &transition.action {
             planner.current = planner.stream_at(transition.inputs[0]);
@@ -167,8 +176,18 @@ impl Planner<'_> {
         let (transition, history) =
             (&self.net.transitions[index], binder.history.unwrap_or(NO_HISTORY));
         let stage = self.stream().stages.partition_point(|stage| stage.round < transition.round);
-        let mut runs = Vec::new();
-        for &(reader, _) in readers {
+        let (mut runs, mut chains) = (Vec::new(), Vec::new());
+        for &(reader, step) in readers {
+            if let Some(chain) = ShortChainPlan::of(self.net, reader) {
+                let Planner { streams, chain_by_transition, .. } = self;
+                streams[0].forget = streams[0].forget.max(chain.within);
+                let known = &mut streams[0].stages[0].chains;
+                let position = *chain_by_transition.entry(reader).or_insert_with(|| {
+                    known.push(chain);
+                    known.len() - 1
+                });
+                chains.push((position, step));
+            }
             if let Action::Run(run) = &self.net.transitions[reader].action {
                 self.note_linking(run.max_gap);
                 runs.push(reader);
@@ -217,8 +236,9 @@ impl Planner<'_> {
                 .filter(|&(a, b)| a != binder.lead && b != binder.lead)
                 .collect(),
             condition: condition.map(|it| self.expr(&it, history, &tied)),
-            is_read: runs.len() < readers.len(),
+            is_read: runs.len() + chains.len() < readers.len(),
             runs,
+            chains,
         };
         let stage = &mut self.stream().stages[stage];
         stage.runs.extend(&site.runs);
