@@ -16,14 +16,14 @@ from xml.etree import ElementTree
 
 THRESHOLD = 3.0
 LEAST_FOUND, LEAST_CONFIRMED = 0.95, 0.65
-# The simulated drivers do not collide, so the ready rules should have little to say.
+# The simulated drivers do not collide, so the ready rules must not come to say more than now.
 CEILINGS = {
-    "forward_collision": 999,
-    "head_on_collision": 999,
-    "intersection_collision": 999,
-    "emergency_brake_light": 999,
-    "turn_across_traffic": 999,
-    "loss_of_control": 999,
+    "forward_collision": 55,
+    "head_on_collision": 75,
+    "intersection_collision": 110,
+    "emergency_brake_light": 5,
+    "turn_across_traffic": 130,
+    "loss_of_control": 450,
 }
 FOLLOWING = "2"
 Pair = tuple[str, str]
@@ -187,7 +187,9 @@ def city(binary: Path, folder: Path, scenario: Path, seconds: int) -> bool:
         if not any(meet(it, conflict) for conflict in theirs.get(pair_of(it), []))
     )
     confirmed = report("our conflicts that it confirms", len(episodes), unconfirmed)
-    uses = "".join(f"use {name}\n" for name in CEILINGS).replace("light", "light with braking = 0.5 g")
+    uses = "".join(f"use {name}\n" for name in CEILINGS).replace(
+        "light", "light with braking = 0.5 g"
+    )
     alerts = Counter(match["rule"] for match in run(binary, folder, uses, *types))
     print("ready rules:", ", ".join(f"{name} {alerts[name]}" for name in CEILINGS))
     is_calm = all(alerts[name] <= most for name, most in CEILINGS.items())
