@@ -144,10 +144,16 @@ impl<T: Copy> Crowd<T> {
         }
     }
 
+    /// How far `metres` go across and up, widened so that rounding leaves nobody out.
+    #[inline(always)]
+    fn reach(&self, centre: Point, metres: f64) -> (f64, f64) {
+        self.space.reach(metres * 1.000_001 + 1e-6, centre.y.abs())
+    }
+
     /// Whether the nearest tiles hold all within `metres`, and do not wrap round the Earth.
     #[inline(always)]
     fn is_within_nearest_tiles(&self, centre: Point, metres: f64) -> bool {
-        let (across, up) = self.space.reach(metres * 1.000_001 + 1e-6, centre.y.abs());
+        let (across, up) = self.reach(centre, metres);
         if self.space == Space::Metres {
             return up * self.rows_per_unit < 0.49;
         }
@@ -280,7 +286,7 @@ impl<T: Copy> Crowd<T> {
     /// Visits each member within `metres` of `centre` once, and some a little farther.
     #[inline]
     pub fn for_each_near(&self, centre: Point, metres: f64, mut visit: impl FnMut(u32, &T)) {
-        let (across, up) = self.space.reach(metres * 1.000_001 + 1e-6, centre.y.abs());
+        let (across, up) = self.reach(centre, metres);
         let is_near = |point: Point| {
             let east = if self.space == Space::Degrees {
                 wrap_longitude(point.x - centre.x)

@@ -353,9 +353,13 @@ impl Rule {
     }
 
     /// As events, its matches have these fields: each variable's id, then each value as text.
-    /// They are numbered, because a rule's own names may differ only in case.
     pub fn field_names(&self) -> Vec<String> {
-        (0..self.variables.len() + self.emits.len()).map(|index| index.to_string()).collect()
+        (0..self.variables.len() + self.emits.len()).map(Rule::field_name).collect()
+    }
+
+    /// Fields of matches are numbered, because a rule's own names may differ only in case.
+    pub fn field_name(index: usize) -> String {
+        index.to_string()
     }
 
     /// The windows that stamp its matches, if they are groups or pass groups on one by one.

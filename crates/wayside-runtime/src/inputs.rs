@@ -120,11 +120,6 @@ impl Inputs {
         self.sources == [Source::Stdin] && self.empty.is_empty()
     }
 
-    /// Whether some input's first dates give no offset, and no flag gives their zone.
-    pub fn has_times_without_zone(&self) -> bool {
-        self.has_times_without_zone
-    }
-
     /// The column of each role that `program` reads, on one line. `None` if there was no choice.
     pub fn describe_columns(&self, program: &Program) -> Option<String> {
         columns::taken(&self.chosen, &program.layout())
@@ -135,7 +130,7 @@ impl Inputs {
         let mut remarks = columns::remarks(&self.chosen, program);
         let skipped = |name: &String| format!("{} has no records, and is skipped", printable(name));
         remarks.warnings.extend(self.empty.iter().map(skipped));
-        if program.names_timezone && self.has_times_without_zone() {
+        if program.names_timezone && self.has_times_without_zone {
             remarks.warnings.push(
                 "the input's times name no zone, so they were read as UTC, whatever `set timezone` says\n  \
                  if they are local, give the zone with `--input-timezone`"

@@ -103,6 +103,10 @@ pub fn run(
         done: 0,
         was_stopped: false,
     };
+    let read_in_turn = |inputs: &mut Inputs, intake: &mut Intake, sink: &mut dyn MatchSink| {
+        let mut feed = InTurn::new(inputs, plan.layout(), settings.chunk_size);
+        drive(&plan, threads, false, &mut feed, intake, sink)
+    };
     intake.observer.begin(Phase::Reading, size)?;
     let mut result = if inputs.is_stream() {
         intake.order = Order::Stream(Sequencer::new(settings.lateness));
@@ -116,14 +120,7 @@ pub fn run(
             sink,
         )
     } else if size.is_some() {
-        drive(
-            &plan,
-            threads,
-            false,
-            &mut InTurn::new(&mut inputs, plan.layout(), settings.chunk_size),
-            &mut intake,
-            sink,
-        )
+        read_in_turn(&mut inputs, &mut intake, sink)
     } else {
         // A pipe cannot be read twice.
         Err(RunError::OutOfOrder)
@@ -134,14 +131,7 @@ pub fn run(
         intake.observer.begin(Phase::Sorting, size)?;
         (intake.order, intake.counts, intake.done) =
             (Order::Sorting(Sorter::new(settings.sort_memory)), no_counts, 0);
-        drive(
-            &plan,
-            threads,
-            false,
-            &mut InTurn::new(&mut inputs, plan.layout(), settings.chunk_size),
-            &mut intake,
-            sink,
-        )?;
+        read_in_turn(&mut inputs, &mut intake, sink)?;
         if let Order::Sorting(sorter) = std::mem::replace(&mut intake.order, in_order()) {
             intake
                 .observer

@@ -162,11 +162,6 @@ impl Agents {
             let (slot, latest, is_new) = self.roster.enrol(Id { hash: hashes[row], bytes });
             let silence = if is_new { Duration::FOREVER } else { at - latest.at };
             if is_new {
-                Duration::FOREVER
-            } else {
-                at - latest.at
-            };
-            if is_new {
                 arrivals.firsts.push(row as u32);
             }
             if silence != Duration::ZERO {

@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use wayside_lang::net::{Action, End};
+use wayside_lang::program::Rule;
 use wayside_lang::term::Fold;
 use wayside_model::Text;
 use wayside_model::event::Event;
@@ -72,7 +73,7 @@ pub fn to_events(end: &End, tokens: Vec<Token>) -> Vec<Relayed> {
     let mut matches: Vec<Match> = tokens.into_iter().map(|token| to_match(end, token)).collect();
     matches.sort_unstable_by(Match::line_order);
     let names: Vec<Text> =
-        (0..end.variables + end.values).map(|index| index.to_string().into()).collect();
+        (0..end.variables + end.values).map(|index| Rule::field_name(index).into()).collect();
     let relay = |(found, line): (&Match, u64)| {
         let id =
             found.binding.iter().flatten().next().cloned().unwrap_or_else(|| Text::new(&end.name));

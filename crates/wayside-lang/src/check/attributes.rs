@@ -300,7 +300,7 @@ impl Checker<'_> {
 }
 
 fn field_of_match(rule: &Rule, name: &Name) -> Option<Typed> {
-    let field = |index: usize| Expr::attribute(Attribute::Field(index.to_string().into()));
+    let field = |index: usize| Expr::attribute(Attribute::Field(Rule::field_name(index).into()));
     if let Some(index) = position_of(rule.emits.iter().map(|it| it.0.name.as_str()), &name.text) {
         let (ty, text) = (rule.emits[index].0.ty, field(rule.variables.len() + index));
         return Some(match ty {

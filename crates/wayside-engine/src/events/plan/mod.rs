@@ -116,7 +116,7 @@ impl StreamPlan {
         let layout = match relay.map(|relay| &net.transitions[relay.inputs[0]].action) {
             Some(Action::End(end)) => {
                 let fields =
-                    (0..end.variables + end.values).map(|index| index.to_string()).collect();
+                    (0..end.variables + end.values).map(program::Rule::field_name).collect();
                 Layout {
                     intervals: true,
                     place: input.place,
