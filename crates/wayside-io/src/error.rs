@@ -2,6 +2,8 @@
 
 use wayside_model::suggest::printable;
 
+use crate::read::packing::Damage;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     /// The input or the flags must change. The message says how.
@@ -19,7 +21,10 @@ impl ReadError {
     }
 
     pub(crate) fn io(input: &str, cause: std::io::Error) -> ReadError {
-        ReadError::Io { input: input.into(), cause }
+        match Damage::of(&cause) {
+            Some(damage) => ReadError::not_understood(input, &damage.0),
+            None => ReadError::Io { input: input.into(), cause },
+        }
     }
 
     /// 2 when the input cannot be understood, and 1 for any other failure.

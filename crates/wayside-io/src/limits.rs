@@ -17,3 +17,12 @@ pub const DEEPEST_JSON: usize = 32;
 
 /// The most bytes in a file of zones or a table, which are read whole.
 pub const LARGEST_WHOLE_FILE: usize = 1 << 30;
+
+/// How many times its own size a compressed file may unpack to. Deflate cannot pass 1,032.
+pub const GREATEST_PACKING_RATIO: u64 = 2000;
+
+/// How much any compressed file may unpack to, however small it is.
+pub const ALWAYS_UNPACKED: u64 = 64 << 20;
+
+/// How many times over a file may be compressed.
+pub const DEEPEST_PACKING: usize = 3;

@@ -1,25 +1,17 @@
 //! Makes text with `\n` line endings out of a file's bytes, and refuses what is not text.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::archive::open_file;
+use super::packing::{has_mark, unpack};
 use crate::ReadError;
 use crate::limits::{LARGEST_WHOLE_FILE, LONGEST_RECORD};
 
 pub type Bytes = Box<dyn Read + Send>;
-
-/// How a file begins, what it then is, and the command that unpacks it.
-const PACKED: [(&[u8], &str, &str); 5] = [
-    (b"\x1f\x8b", "compressed with gzip", "gzip -dc"),
-    (b"\x28\xb5\x2f\xfd", "compressed with zstd", "zstd -dc"),
-    (b"BZh91AY", "compressed with bzip2", "bzip2 -dc"),
-    (b"\xfd7zXZ", "compressed with xz", "xz -dc"),
-    (b"PK\x03\x04", "a zip archive or a spreadsheet", "unzip -p"),
-];
 
 /// Appends what one read gives, so it waits only while nothing has arrived. False at the end.
 pub fn read_some(reader: &mut impl Read, buffer: &mut Vec<u8>) -> io::Result<bool> {
@@ -40,19 +32,24 @@ pub fn put_back(head: Vec<u8>, rest: Bytes) -> Bytes {
     Box::new(Cursor::new(head).chain(rest))
 }
 
+/// The start of `reader`, read until it `is_enough` or ends, and the reader with that put back.
+pub fn peek(mut reader: Bytes, is_enough: impl Fn(&[u8]) -> bool) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut head = Vec::new();
+    while !is_enough(&head) {
+        if !read_some(&mut reader, &mut head)? {
+            // A terminal would wait for a second end of input.
+            reader = Box::new(io::empty());
+            break;
+        }
+    }
+    Ok((head.clone(), put_back(head, reader)))
+}
+
 /// The text of `reader` without its byte order mark, and the encoding that it came in.
 pub fn open_text(name: &str, mut reader: Bytes) -> Result<(Bytes, &'static Encoding), ReadError> {
     let failed = |error| ReadError::io(name, error);
     let mut head = Vec::new();
-    // Enough for every mark, unless a whole line is shorter than that.
-    while head.len() < 7
-        && !head.contains(&b'\n')
-        && read_some(&mut reader, &mut head).map_err(failed)?
-    {}
-    if let Some((_, what, command)) = PACKED.iter().find(|(magic, ..)| head.starts_with(magic)) {
-        let message = format!("it is {what}; unpack it first, for example with `{command}`");
-        return Err(ReadError::not_understood(name, message));
-    }
+    while !has_mark(&head) && read_some(&mut reader, &mut head).map_err(failed)? {}
     let (encoding, mark) = Encoding::for_bom(&head).unwrap_or(match head[..] {
         [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
         [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => (UTF_16BE, 0),
@@ -123,25 +120,35 @@ pub fn to_text(bytes: Vec<u8>) -> (String, u64) {
     (text, recoded)
 }
 
-/// A file of zones or a table, as text that ends with a line ending.
-pub fn read_whole(path: &Path) -> Result<String, ReadError> {
+/// A file of zones or a table, unpacked.
+pub fn read_whole_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
     let name = path.display().to_string();
-    let failed = |error| ReadError::io(&name, error);
     let too_large = || {
         let message = format!("it is larger than the limit of {} GiB", LARGEST_WHOLE_FILE >> 30);
         ReadError::not_understood(&name, message)
     };
-    let file = File::open(path).map_err(failed)?;
-    if file.metadata().map_err(failed)?.len() > LARGEST_WHOLE_FILE as u64 {
+    let (file, size) = open_file(path)?;
+    if size.is_some_and(|size| size > LARGEST_WHOLE_FILE as u64) {
         return Err(too_large());
     }
-    let (text, _) = open_text(&name, Box::new(file))?;
     let mut bytes = Vec::new();
-    if text.take(LARGEST_WHOLE_FILE as u64 + 1).read_to_end(&mut bytes).map_err(failed)?
-        > LARGEST_WHOLE_FILE
-    {
-        return Err(too_large());
+    let read = unpack(&name, file)?.0.take(LARGEST_WHOLE_FILE as u64 + 1).read_to_end(&mut bytes);
+    match read.map_err(|error| ReadError::io(&name, error))? > LARGEST_WHOLE_FILE {
+        true => Err(too_large()),
+        false => Ok(bytes),
     }
+}
+
+/// A file of zones or a table, as text that ends with a line ending.
+pub fn read_whole(path: &Path) -> Result<String, ReadError> {
+    whole_text(&path.display().to_string(), read_whole_bytes(path)?)
+}
+
+/// The text of a whole file, ending with a line ending.
+pub fn whole_text(name: &str, file: Vec<u8>) -> Result<String, ReadError> {
+    let mut bytes = Vec::with_capacity(file.len() + 1);
+    let (mut text, _) = open_text(name, Box::new(Cursor::new(file)))?;
+    text.read_to_end(&mut bytes).map_err(|error| ReadError::io(name, error))?;
     bytes.push(b'\n');
     Ok(to_text(bytes).0)
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use jiff::tz::{Offset, TimeZone};
 use wayside_model::schema::Measure;
 use wayside_model::suggest::{list, quote};
+use wayside_model::time::Time;
 use wayside_model::unit::{Dimension, Unit};
 use wayside_model::vectors::Vectors;
 
@@ -145,6 +146,8 @@ pub struct ReadOptions {
     /// For dates that give no offset, which are otherwise UTC.
     pub timezone: Option<TimeZone>,
     pub no_header: bool,
+    /// When the first message came, for formats whose messages give only a part of their time.
+    pub received: Option<Time>,
     pub vectors: Vectors,
 }
 
@@ -156,6 +159,7 @@ impl Default for ReadOptions {
             time_format: None,
             timezone: None,
             no_header: false,
+            received: None,
             vectors: Vectors::fastest(),
         }
     }
@@ -174,6 +178,14 @@ impl ReadOptions {
             text.split_once('=').ok_or("expected ROLE=UNIT, such as `speed=km/h`")?;
         let role: Role = role.trim().parse()?;
         Ok((role, role.unit(unit.trim())?))
+    }
+
+    /// Parses the value of `--received`: a date, perhaps with a time. With no offset it is UTC.
+    pub fn parse_received(text: &str) -> Result<Time, String> {
+        let parse = |text: &str| TimeFormat::dates().parse(text, &TimeZone::UTC);
+        parse(text)
+            .or_else(|| parse(&format!("{text}T00:00:00")))
+            .ok_or_else(|| format!("{} is not a time such as `2026-03-01T08:00:00Z`", quote(text)))
     }
 
     pub(crate) fn column(&self, role: Role) -> Option<&str> {

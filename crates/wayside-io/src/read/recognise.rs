@@ -7,14 +7,15 @@ use wayside_model::suggest::quote;
 
 use super::cutter::{Cutter, too_long};
 use super::definitions::Definitions;
-use super::encoding::{Bytes, open_text, put_back, read_some};
+use super::encoding::{Bytes, open_text, peek, put_back, read_some};
 use super::input::Pace;
 use super::options::ReadOptions;
+use super::packing::{has_mark, unpack};
 use super::plan::Plan;
 use super::sample::Sample;
-use super::sumo;
 use super::translator::{Outline, Translator};
 use super::xml::Xml;
+use super::{realtime, sumo, trackers, v2x};
 use crate::ReadError;
 use crate::limits::LONGEST_RECORD;
 
@@ -36,6 +37,18 @@ const ROOTS: [(&str, OpenXml); 5] = [
     ("add", sumo::open_types),
 ];
 
+/// An input whose format is known, from its first byte.
+pub struct Opened {
+    /// What messages call it.
+    pub name: String,
+    /// Unpacked. In a format of text it is UTF-8 with `\n` line endings, and JSON has one object on
+    /// each line if it was told by its records.
+    pub reader: Bytes,
+    pub pace: Pace,
+}
+
+pub type Open = fn(Opened, &ReadOptions) -> Result<Found, ReadError>;
+
 pub enum Found {
     Plain(Box<Plain>),
     Translated(Box<dyn Translator>, Outline),
@@ -56,14 +69,35 @@ pub fn recognise(
     pace: Pace,
     options: &ReadOptions,
 ) -> Result<Found, ReadError> {
+    let failed = |error| ReadError::io(name, error);
+    let opened = |reader| Opened { name: name.into(), reader, pace };
+    let is_enough =
+        |head: &[u8], live: bool| head.len() >= SAMPLE_SIZE || (pace == Pace::Live && live);
+    let (reader, _) = unpack(name, reader)?;
+    let (head, reader) = peek(reader, |it| is_enough(it, has_mark(it))).map_err(failed)?;
+    if let Some(open) = realtime::of_bytes(&head).or_else(|| v2x::of_bytes(&head)) {
+        return open(opened(reader), options);
+    }
     let (reader, encoding) = open_text(name, reader)?;
     let bytes_per_letter = if encoding == UTF_8 { 1 } else { 2 };
-    let (head, mut reader) = peek_line(reader).map_err(|error| ReadError::io(name, error))?;
-    if head.trim_ascii().is_empty() && head.len() < LONGEST_RECORD {
+    let has_line = |head: &[u8]| head.trim_ascii_start().contains(&b'\n');
+    let (head, mut reader) = peek(reader, |it| is_enough(it, has_line(it))).map_err(failed)?;
+    if head.trim_ascii().is_empty() && head.len() < SAMPLE_SIZE {
         return Err(ReadError::Empty { input: name.into() });
+    }
+    let text = String::from_utf8_lossy(&head);
+    if let Some(open) =
+        [realtime::of_text, v2x::of_text, trackers::of_text].iter().find_map(|of| of(&text))
+    {
+        return open(opened(reader), options);
     }
     if is_xml(&head) {
         return open_xml(Xml::open(name, reader, pace, bytes_per_letter)?, options);
+    }
+    let records: Vec<&str> =
+        text.lines().filter(|it| it.starts_with('{') && it.ends_with('}')).take(PATIENCE).collect();
+    if let Some(open) = v2x::of_json(&records).or_else(|| trackers::of_json(&records)) {
+        return open(opened(reader), options);
     }
     let (mut head, sample, plan) = take_sample(name, &mut reader, pace, options)?;
     head.drain(..sample.body.offset.min(head.len()));
@@ -75,18 +109,6 @@ pub fn recognise(
         Some(plan) => Ok(Found::Plain(Box::new(Plain { cutter, encoding, sample, plan }))),
         None => sumo::open_table(name, cutter, &sample, options),
     }
-}
-
-/// At least the first line that is not blank, and the text with that line put back.
-fn peek_line(mut reader: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
-    let mut head = Vec::new();
-    while head.len() < LONGEST_RECORD && !head.trim_ascii_start().contains(&b'\n') {
-        if !read_some(&mut reader, &mut head)? {
-            reader = Box::new(io::empty());
-            break;
-        }
-    }
-    Ok((head.clone(), put_back(head, reader)))
 }
 
 /// A `<` alone is not enough, since some programs write a header such as `<id>,<time>`.

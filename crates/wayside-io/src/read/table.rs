@@ -6,6 +6,7 @@ use super::csv::{BAD_QUOTE, Dialect, Scan, wrong_width};
 use super::decimal::{has_decimal_comma, split_at_comma};
 use super::dialect::find_table;
 use super::encoding::read_whole;
+use super::gtfs;
 use crate::ReadError;
 
 pub(crate) struct Table {
@@ -17,6 +18,9 @@ pub(crate) struct Table {
 
 /// The header, and rows that are all as long as it. Decimal commas become points.
 pub fn read_table(path: &Path) -> Result<(Vec<String>, Vec<Vec<String>>), ReadError> {
+    if let Some(table) = gtfs::table(path)? {
+        return Ok((table.header, table.rows));
+    }
     let table = parse_table(&read_whole(path)?);
     let table =
         table.map_err(|message| ReadError::not_understood(&path.display().to_string(), message))?;

@@ -92,6 +92,6 @@ impl Translated {
 
     /// `None` if it has nothing to tell.
     pub fn finish(self) -> Option<Translated> {
-        (!self.is_empty() || self.bytes > 0).then_some(self)
+        (!self.is_empty() || self.bytes > 0 || self.counts != ReadCounts::default()).then_some(self)
     }
 }

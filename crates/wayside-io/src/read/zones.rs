@@ -7,16 +7,24 @@ use wayside_model::location::Point;
 use wayside_model::suggest::{list, printable, quote};
 
 use super::decimal::any_number;
-use super::encoding::read_whole;
+use super::encoding::{read_whole_bytes, whole_text};
 use super::geojson::parse_geojson;
 use super::names::{Name, Rank};
 use super::options::Role;
 use super::table::{Table, parse_table};
+use super::{gtfs, v2x};
 use crate::ReadError;
 
 /// A record with no shape gives a feature with no geometry, so that positions stay as they are.
 pub fn read_zones(path: &Path) -> Result<Features, ReadError> {
-    let text = read_whole(path)?;
+    if let Some(features) = gtfs::zones(path)? {
+        return Ok(features);
+    }
+    let (name, bytes) = (path.display().to_string(), read_whole_bytes(path)?);
+    if let Some(features) = v2x::zones(&bytes) {
+        return features.map_err(|message| ReadError::not_understood(&name, message));
+    }
+    let text = whole_text(&name, bytes)?;
     let features = match text.trim_start().as_bytes().first() {
         Some(b'{') => parse_geojson(&text),
         Some(b'[') => {
@@ -25,7 +33,7 @@ pub fn read_zones(path: &Path) -> Result<Features, ReadError> {
         Some(b'<') => Err("it is XML; zones are read from GeoJSON and CSV".into()),
         _ => parse_table(&text).and_then(of_table),
     };
-    features.map_err(|message| ReadError::not_understood(&path.display().to_string(), message))
+    features.map_err(|message| ReadError::not_understood(&name, message))
 }
 
 fn of_table(table: Table) -> Result<Features, String> {

@@ -55,6 +55,9 @@ pub fn options(flags: &[&str]) -> ReadOptions {
             ("--unit", value) => options.units.push(ReadOptions::parse_unit(value).unwrap()),
             ("--time-format", value) => options.time_format = Some(value.parse().unwrap()),
             ("--input-timezone", value) => options.timezone = Some(parse_timezone(value).unwrap()),
+            ("--received", value) => {
+                options.received = Some(ReadOptions::parse_received(value).unwrap())
+            }
             (flag, _) => {
                 assert_eq!(flag, "--no-header");
                 options.no_header = true;

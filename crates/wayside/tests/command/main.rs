@@ -4,9 +4,13 @@
 mod cases;
 mod columns;
 mod files;
+mod fleet_rules;
 mod manual;
 mod ready_rules;
 mod real_data;
+mod real_trackers;
+mod real_transit;
+mod real_v2x;
 mod streams;
 
 use std::path::{Path, PathBuf};

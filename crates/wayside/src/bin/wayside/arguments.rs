@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::TimeZone;
 use wayside_io::{Format, ReadOptions, Role, Source, TimeFormat, parse_timezone};
-use wayside_model::time::Duration;
+use wayside_model::time::{Duration, Time};
 use wayside_model::unit::{Dimension, Unit, parse_quantity};
 use wayside_model::vectors::Vectors;
 
@@ -113,6 +113,9 @@ pub struct Reading {
     /// The first line of the CSV is a record
     #[arg(long)]
     no_header: bool,
+    /// When the first message came, for V2X and NMEA logs that give only a part of their time
+    #[arg(long, value_name = "TIME", value_parser = ReadOptions::parse_received)]
+    received: Option<Time>,
 }
 
 impl Reading {
@@ -123,6 +126,7 @@ impl Reading {
             time_format: self.time_format.clone(),
             timezone: self.input_timezone.clone(),
             no_header: self.no_header,
+            received: self.received,
             vectors: vectors(),
         }
     }
