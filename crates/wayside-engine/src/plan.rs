@@ -70,10 +70,9 @@ impl Plan {
         }
         let streams = plan_streams(&net, &readers, &layout);
         let is_short_chain = |it| ShortChainPlan::of(&net, it).is_some();
-        let is_streamed =
-            Vec::from_iter((0..count).map(|it| {
-                is_short_chain(it) || matches!(net.transitions[it].action, Action::Run(_))
-            }));
+        let is_streamed = Vec::from_iter(
+            (0..count).map(|it| is_short_chain(it) || net.transitions[it].action.run().is_some()),
+        );
         for list in &mut readers {
             list.retain(|&(reader, _)| !is_streamed[reader]);
         }

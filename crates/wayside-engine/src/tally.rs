@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use wayside_geo::space::Space;
 use wayside_lang::term::Fold;
 use wayside_model::Text;
+use wayside_model::location::Point;
 use wayside_model::matches::Turn;
 use wayside_model::number::ExactSum;
 use wayside_model::time::Time;
@@ -26,6 +28,9 @@ pub enum Tally {
     /// Terms of a sum in the order of their events, so that no event counts twice.
     Listed(Vec<(Turn, f64)>),
     Distinct(BTreeSet<Text>),
+    /// A run's first point, and the most metres that it got from there. Unlike the others it takes
+    /// in one event at a time, in order, so the run leaves a plain value in its place.
+    Spread(Space, Point, f64),
 }
 
 impl Tally {
@@ -65,6 +70,9 @@ impl Tally {
                 }
             }
             (Tally::Distinct(seen), Tally::Distinct(more)) => seen.extend(more.iter().cloned()),
+            (Tally::Spread(space, first, most), Tally::Spread(_, point, _)) => {
+                *most = most.max(space.distance(*first, *point))
+            }
             _ => *self = later.clone(),
         }
     }
@@ -85,7 +93,7 @@ impl Tally {
 
     fn number(&self, fold: Fold) -> ValueRef<'static> {
         ValueRef::number(match (self, fold) {
-            (Tally::Min(number) | Tally::Max(number), _) => *number,
+            (Tally::Min(number) | Tally::Max(number) | Tally::Spread(.., number), _) => *number,
             (Tally::Sum(_, count), Fold::Count) => *count as f64,
             (Tally::Sum(sum, count), Fold::Average) => sum.total() / *count as f64,
             (Tally::Sum(sum, _), _) => sum.total(),

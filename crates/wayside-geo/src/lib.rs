@@ -2,6 +2,7 @@
 //!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
 
+pub mod approach;
 mod bounds;
 pub mod cells;
 pub mod crowd;

@@ -197,7 +197,7 @@ impl Shape {
     }
 
     /// Containment without the buffer.
-    fn covers(&self, point: Point) -> bool {
+    pub(crate) fn covers(&self, point: Point) -> bool {
         self.space.turns().iter().any(|&turn| {
             let point = Point { x: point.x + turn, ..point };
             let here = Bounds { low: point, high: point };

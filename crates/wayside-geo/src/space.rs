@@ -3,7 +3,7 @@
 //! Trigonometry comes from `libm`, so that every machine gives the same bits.
 
 use libm::{asin, atan2, cos, sincos};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use wayside_model::location::Point;
 use wayside_model::schema::PlaceForm;
 
@@ -14,7 +14,7 @@ const MEAN_RADIUS: f64 = 6_371_008.8;
 const SHORTEST_DEGREE: f64 = 110_500.0;
 const LONGEST_DEGREE: f64 = 111_700.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Space {
     /// `x` east and `y` north.
     Metres,

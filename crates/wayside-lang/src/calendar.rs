@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use wayside_model::time::{Duration, Stamp, Time, TimeRelation};
-use wayside_model::time_text::{from_wall_clock, to_wall_clock};
+use wayside_model::time_text::{from_wall_clock, parse_clock, to_wall_clock};
 
 pub const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
@@ -29,6 +29,22 @@ impl WallClock {
         let day = to_wall_clock(time, &self.zone).0.div_euclid(Duration::DAY.0);
         WEEKDAYS[(day + 3).rem_euclid(7) as usize]
     }
+
+    /// A timetable's time on the day that puts it nearest `time`, the earlier of two as near.
+    /// As in GTFS a day counts from 12 h before its noon, which is midnight unless clocks change.
+    pub fn nearest(&self, since_midnight: Duration, time: Time) -> Time {
+        const HALF: Duration = Duration(Duration::DAY.0 / 2);
+        let wall = to_wall_clock(time - since_midnight, &self.zone);
+        let noon = wall - Duration(wall.0.rem_euclid(Duration::DAY.0)) + HALF;
+        let noons = [noon - Duration::DAY, noon, noon + Duration::DAY];
+        let due = noons.map(|noon| from_wall_clock(noon, &self.zone) - HALF + since_midnight);
+        due.into_iter().min_by_key(|due| due.0.abs_diff(time.0)).unwrap_or(time)
+    }
+}
+
+/// Timetables pad an hour of one digit with a space.
+pub fn time_of_day(text: &str) -> Option<Duration> {
+    parse_clock(text.trim())
 }
 
 /// What the ends of a period count from.

@@ -6,15 +6,16 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use wayside_geo::space::Space;
 use wayside_model::Text;
 use wayside_model::location::Point;
 use wayside_model::number::parse_number;
-use wayside_model::time::{Stamp, Time};
+use wayside_model::time::{Duration, Stamp, Time};
 use wayside_model::unit::Unit;
 use wayside_model::value::{Value, ValueRef, same_letters};
 use wayside_model::vectors::Comparison;
 
-use crate::calendar::{Periods, WallClock};
+use crate::calendar::{Periods, WallClock, time_of_day};
 use crate::table::Table;
 
 pub const DIRECTIONS: [&str; 8] =
@@ -79,6 +80,12 @@ pub enum Op {
     Turn,
     /// The sun's elevation at a longitude, a latitude and an instant.
     Sun,
+    /// A time of day, to the milliseconds since midnight.
+    ParseClock,
+    /// The instant with such a time of day that is nearest another.
+    Nearest(WallClock),
+    /// Between two points, each as x and y.
+    Distance(Space),
 }
 
 impl<L> Expr<L> {
@@ -201,6 +208,25 @@ impl Op {
                     time,
                 ))
             }),
+            Op::ParseClock => match value(0) {
+                ValueRef::Text(text) => {
+                    time_of_day(text).map_or(ValueRef::Missing, |it| ValueRef::Number(it.0 as f64))
+                }
+                _ => ValueRef::Missing,
+            },
+            Op::Nearest(clock) => match (instant(value(0)), instant(value(1))) {
+                (Some(due), Some(time)) => {
+                    ValueRef::Number(clock.nearest(Duration(due.0), time).0 as f64)
+                }
+                _ => ValueRef::Missing,
+            },
+            Op::Distance(space) => {
+                let [from, to] =
+                    [0, 2].map(|it| Point { x: number(it), y: number(it + 1) }.known());
+                ValueRef::number(
+                    from.zip(to).map_or(f64::NAN, |(from, to)| space.distance(from, to)),
+                )
+            }
             Op::FromUnit(unit) => ValueRef::number(unit.to_base(number(0))),
             Op::Milliseconds => ValueRef::number((number(0) * 1000.0).round()),
             Op::ParseNumber => match value(0) {

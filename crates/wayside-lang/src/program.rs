@@ -106,9 +106,21 @@ impl Per {
 #[derive(Clone, Debug)]
 pub enum Pattern {
     Base(Step),
-    Run { step: Step, lasting: Duration, is_episode: bool },
-    Sequence { parts: Vec<Part>, within: Duration },
-    Pair { sides: Box<[Pattern; 2]>, operator: Operator },
+    Run {
+        step: Step,
+        lasting: Duration,
+        is_episode: bool,
+        /// How long after an event that matched the next may come, if others fail in between.
+        allowing: Option<Duration>,
+    },
+    Sequence {
+        parts: Vec<Part>,
+        within: Duration,
+    },
+    Pair {
+        sides: Box<[Pattern; 2]>,
+        operator: Operator,
+    },
     Either(Box<[Pattern; 2]>),
 }
 

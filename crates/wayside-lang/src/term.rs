@@ -47,6 +47,36 @@ pub enum Term {
     /// Between the lead and a partner.
     Gauge(Var, Gauge),
     Ray(Ray),
+    /// Of the run that this step makes. It stands alone as that step's reading.
+    OfRun(StepId, OfRun),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum OfRun {
+    /// The most metres from its first point.
+    Strayed,
+    /// The name of its [`Ending`].
+    Ended,
+}
+
+/// Why an episode ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Condition,
+    Silence,
+    Input,
+}
+
+impl Ending {
+    pub const ALL: [Ending; 3] = [Ending::Condition, Ending::Silence, Ending::Input];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Ending::Condition => "condition",
+            Ending::Silence => "silence",
+            Ending::Input => "input",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -119,6 +149,8 @@ pub enum Probe {
     Crosses,
     Distance,
     Bearing,
+    /// The share of the step from the linked previous point that comes before it is nearest.
+    Approach,
 }
 
 /// With a `var` it is about that variable's zone. Without, a test holds if it does for any zone,
@@ -187,7 +219,10 @@ impl Term {
             ),
             Term::Place(Place::Shapes { probe: Probe::In, layer, .. }) => layer.margin > 0.0,
             Term::Place(place) => {
-                matches!(place.probe(), Some(Probe::Enters | Probe::Exits | Probe::Crosses))
+                matches!(
+                    place.probe(),
+                    Some(Probe::Enters | Probe::Exits | Probe::Crosses | Probe::Approach)
+                )
             }
             Term::Previous(_)
             | Term::Ago(..)

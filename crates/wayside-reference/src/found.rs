@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wayside_lang::term::StepId;
+use wayside_lang::term::{Ending, StepId};
 use wayside_model::location::Location;
 use wayside_model::matches::{Binding, Turn};
 use wayside_model::time::{Stamp, Time};
@@ -20,6 +20,8 @@ pub struct Found<'a> {
     pub parts: Vec<Turn>,
     /// An event that serves two steps is here twice.
     pub events: Vec<(StepId, Sighting<'a>)>,
+    /// Why each of its episodes ended.
+    pub endings: Vec<(StepId, Ending)>,
     /// What it is made of, sorted.
     pub pieces: Vec<Piece>,
 }
@@ -44,6 +46,7 @@ impl<'a> Found<'a> {
             last: event.turn(),
             parts: Vec::new(),
             events: vec![(step, event)],
+            endings: Vec::new(),
             pieces: vec![Piece::Event(event.turn())],
         }
     }
@@ -72,6 +75,7 @@ impl<'a> Found<'a> {
             last: later.last,
             parts: Vec::new(),
             events: [&self.events[..], &next.events].concat(),
+            endings: [&self.endings[..], &next.endings].concat(),
             pieces,
         }
     }

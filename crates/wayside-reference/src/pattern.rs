@@ -57,8 +57,8 @@ impl<'a> Search<'a> {
             Pattern::Pair { sides, operator } => return self.pairs(sides, operator, demands),
             Pattern::Either(sides) => self.either(sides, demands)?,
             Pattern::Base(step) => self.base_events(step, demands)?,
-            Pattern::Run { step, lasting, is_episode } => {
-                self.runs(step, *lasting, *is_episode, demands)?
+            Pattern::Run { step, lasting, is_episode, allowing } => {
+                self.runs(step, *lasting, *is_episode, *allowing, demands)?
             }
         };
         found.retain(|found| demands.passes(found));

@@ -1,5 +1,6 @@
 //! Tests and measures of place, tried on one zone after another.
 
+use wayside_geo::approach::Approach;
 use wayside_geo::cells::CellSet;
 use wayside_geo::grid::{Grid, with_cells};
 use wayside_geo::layer::Layer;
@@ -72,6 +73,11 @@ fn probe_areas(probe: Probe, areas: &[Area], now: Sighting) -> Option<Value> {
         Probe::Crosses => any(&|area| area.is_crossed(now, point)),
         Probe::Distance => number(nearest(areas, point)?.1),
         Probe::Bearing => number(nearest(areas, point)?.0.bearing(point)?),
+        Probe::Approach => {
+            let from = now.linked_previous()?.point()?;
+            let all = areas.iter().filter_map(|area| area.shape.approach(from, point));
+            number(all.reduce(Approach::best)?.share)
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Base events and runs: one condition, tried on every event with every binding.
 
 use wayside_lang::program::{Among, Step, Tie};
+use wayside_lang::term::Ending;
 use wayside_model::Text;
 use wayside_model::matches::Binding;
 use wayside_model::time::Duration;
@@ -70,29 +71,48 @@ impl<'a> Search<'a> {
         step: &Step,
         lasting: Duration,
         is_episode: bool,
+        allowing: Option<Duration>,
         demands: &Demands,
     ) -> Option<Vec<Found<'a>>> {
         let continues = |a: &Found, b: &Found| {
-            a.binding == b.binding && a.event().linked_next().is_some_and(|it| it.turn() == b.last)
+            let may_skip = allowing.is_some_and(|it| b.at - a.at <= it);
+            let mut next = later(a.event()).take(if may_skip { usize::MAX } else { 1 });
+            a.binding == b.binding && next.any(|it| it.turn() == b.last)
         };
         let has_lasted = |run: &Found| run.stamp.end - run.stamp.start >= lasting;
         let mut found = Vec::new();
         for run in self.base_events(step, demands)?.chunk_by(continues) {
             let mut so_far = (1..=run.len()).map(|length| whole(&run[..length]));
             found.extend(match is_episode {
-                true => so_far.next_back().filter(has_lasted).map(|run| self.ended(run)),
+                true => {
+                    so_far.next_back().filter(has_lasted).map(|run| self.ended(step, run, allowing))
+                }
                 false => so_far.find(has_lasted),
             });
         }
         Some(found)
     }
 
-    /// An episode is certain at the event that breaks it, after a silence, or when the input ends.
-    fn ended(&self, run: Found<'a>) -> Found<'a> {
+    /// An episode is certain once an event has failed and the time allowed has passed, after a
+    /// silence, or when the input ends.
+    fn ended(&self, step: &Step, run: Found<'a>, allowing: Option<Duration>) -> Found<'a> {
         let last = run.event();
-        let broken = last.linked_next().map_or(last.time() + last.max_gap, Sighting::time);
-        Found { at: broken.min(self.input_end), ..run }
+        let overdue = last.time() + allowing.unwrap_or_default();
+        let silent = later(last).last().unwrap_or(last).time() + last.max_gap;
+        let ends = [
+            last.linked_next().map(|failed| (failed.time().max(overdue), Ending::Condition)),
+            Some((silent, Ending::Silence)),
+            Some((self.input_end, Ending::Input)),
+        ];
+        let (at, ending) =
+            ends.into_iter().flatten().min_by_key(|it| it.0).unwrap_or((silent, Ending::Silence));
+        Found { at, endings: vec![(step.id, ending)], ..run }
     }
+}
+
+/// The rest of its linked series.
+fn later(event: Sighting) -> impl Iterator<Item = Sighting> {
+    std::iter::successors(event.linked_next(), |it| it.linked_next())
 }
 
 fn whole<'a>(run: &[Found<'a>]) -> Found<'a> {

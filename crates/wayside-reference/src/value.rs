@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wayside_lang::expr::Expr;
-use wayside_lang::term::{Attribute, Fold, Place, StepId, Term};
+use wayside_lang::term::{Attribute, Fold, OfRun, Place, StepId, Term};
 use wayside_model::location::Location;
 use wayside_model::matches::Turn;
 use wayside_model::number::ExactSum;
@@ -78,6 +78,15 @@ impl<'s, 'a> Scope<'s, 'a> {
             }
             Term::Across(how, expr) => {
                 fold(*how, self.matches.iter().map(|it| Scope::of_match(it).value(expr)).collect())
+            }
+            Term::OfRun(step, OfRun::Strayed) => {
+                let events = last()?.events.iter().filter(|(served, _)| served == step);
+                let points: Vec<_> = events.filter_map(|(_, event)| event.point()).collect();
+                let space = self.event?.space;
+                number(points.iter().map(|it| space.distance(points[0], *it)).reduce(f64::max)?)
+            }
+            Term::OfRun(step, OfRun::Ended) => {
+                text(last()?.endings.iter().find(|(of, _)| of == step)?.1.name())
             }
             Term::Duration => number((last()?.stamp.end - last()?.stamp.start).seconds()),
             Term::Emitted(index) => self.emitted.get(*index).cloned(),

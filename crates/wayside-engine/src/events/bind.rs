@@ -146,7 +146,12 @@ impl Site {
             Vec::with_capacity(self.captures.last().map_or(0, |capture| capture.slot + 1));
         for Capture { slot, fold, may_repeat, value } in &self.captures {
             slots.resize(*slot, Tally::Empty);
-            slots.push(Tally::of(*fold, last, evaluate(value, frame, row, zones), *may_repeat));
+            slots.push(match value {
+                Expr::Leaf(Reading::Spread) => {
+                    frame.point(row).map_or(Tally::Empty, |it| Tally::Spread(frame.space, it, 0.0))
+                }
+                _ => Tally::of(*fold, last, evaluate(value, frame, row, zones), *may_repeat),
+            });
         }
         Token {
             signal: Signal::Match,

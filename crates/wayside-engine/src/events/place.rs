@@ -58,6 +58,11 @@ impl PlaceReading {
                     (_, Some(presence)) => {
                         ValueRef::Truth(self.is_visited(*probe, layer, zone, presence, frame, row))
                     }
+                    (None, None) if *probe == Probe::Approach => {
+                        let approach =
+                            self.from(frame, row).and_then(|it| layer.approach(it, point));
+                        number(approach.map(|it| it.share))
+                    }
                     (None, None) => of_layer(*probe, layer, point),
                 }
             }
@@ -87,6 +92,10 @@ impl PlaceReading {
                 .is_some_and(|from| shape.is_crossed(from, point, contains(from), contains(point))),
             Probe::Distance => return number(shape.distance(point)),
             Probe::Bearing => return number(shape.bearing(point)),
+            Probe::Approach => {
+                let approach = self.from(frame, row).and_then(|from| shape.approach(from, point));
+                return number(approach.map(|it| it.share));
+            }
         })
     }
 

@@ -37,6 +37,8 @@ pub enum Reading {
     Ray(Ray, Numbers),
     /// Of the partner that this variable took, in this scene.
     Partner(Var, usize, OfPartner),
+    /// No value: a step captures the point with it, for its run to measure from.
+    Spread,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +59,7 @@ impl Reading {
     pub fn read<'a>(&'a self, frame: &Frame<'a>, row: usize, zones: &[u32]) -> ValueRef<'a> {
         let (batch, index) = (frame.block.batch, frame.block.offset + row);
         match self {
+            Reading::Spread => ValueRef::Missing,
             Reading::Id => ValueRef::text(batch.id(index)),
             Reading::Kind => ValueRef::text(batch.kind(index)),
             Reading::Start => ValueRef::Number(batch.stamp(index).start.0 as f64),

@@ -4,10 +4,13 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
+use wayside_lang::expr::Expr;
 use wayside_lang::net::{Action, Run};
+use wayside_lang::term::{Ending, Fold, OfRun, Term};
 use wayside_model::Text;
 use wayside_model::hash::KeyGroup;
 use wayside_model::time::{Duration, Time};
+use wayside_model::value::ValueRef;
 
 use super::agents::{Agents, Arrival, Arrivals};
 use super::frame::Frame;
@@ -15,6 +18,7 @@ use crate::places::Moment;
 use crate::plan::Plan;
 use crate::shard::Marking;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
+use crate::tally::Tally;
 use crate::token::{Signal, Token};
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +28,9 @@ struct Open {
     /// The run so far. Its `at` is that of its latest event.
     token: Token,
     has_matched: bool,
+    /// When the agent's latest event came, if that failed. Only a lenient run has and saves it.
+    #[serde(skip)]
+    failed_at: Option<Time>,
 }
 
 #[derive(Default)]
@@ -51,12 +58,45 @@ fn run_at(plan: &Plan, transition: usize) -> &Run {
         announces: false,
         max_gap: Duration::ZERO,
     };
-    if let Action::Run(run) = &plan.net.transitions[transition].action { run } else { NONE }
+    plan.net.transitions[transition].action.run().map_or(NONE, |(run, _)| run)
+}
+
+fn allowing(plan: &Plan, transition: usize) -> Option<Duration> {
+    plan.net.transitions[transition].action.run()?.1
+}
+
+/// Fills the slots that are about the whole run.
+fn conclude(plan: &Plan, transition: usize, mut token: Token, ending: Option<Ending>) -> Token {
+    let step = plan.net.transitions[transition].inputs[0];
+    let Action::Bind(binder) = &plan.net.transitions[step].action else { return token };
+    for capture in &binder.captures {
+        if let Expr::Leaf(Term::OfRun(_, what)) = capture.value {
+            let slot = &mut token.slots[capture.slot];
+            let value = match what {
+                OfRun::Strayed => slot.value(Fold::Max),
+                OfRun::Ended => ValueRef::text(ending.map_or("", Ending::name)),
+            };
+            *slot = Tally::Last(token.last, value.to_value());
+        }
+    }
+    token
 }
 
 impl Open {
     fn deadline(&self, plan: &Plan) -> Time {
-        self.token.at + run_at(plan, self.transition).max_gap
+        self.lapse(plan).0
+    }
+
+    /// When and why it ends if its agent sends no more.
+    fn lapse(&self, plan: &Plan) -> (Time, Ending) {
+        let max_gap = run_at(plan, self.transition).max_gap;
+        let Some(failed_at) = self.failed_at else {
+            return (self.token.at + max_gap, Ending::Silence);
+        };
+        match self.token.at + allowing(plan, self.transition).unwrap_or_default() {
+            overdue if overdue <= failed_at + max_gap => (overdue, Ending::Condition),
+            _ => (failed_at + max_gap, Ending::Silence),
+        }
     }
 
     fn has_lasted(&self, run: &Run) -> bool {
@@ -67,10 +107,11 @@ impl Open {
         if run_at(plan, transition).announces {
             marking.input(transition, 0).push(token.signal(Signal::Opened, token.at));
         }
-        Open { transition, token, has_matched: false }.reviewed(plan, marking)
+        Open { transition, token, has_matched: false, failed_at: None }.reviewed(plan, marking)
     }
 
     fn extended(mut self, plan: &Plan, token: &Token, marking: &mut Marking) -> Open {
+        self.failed_at = None;
         if self.has_matched {
             self.token.at = token.at;
             return self;
@@ -85,20 +126,38 @@ impl Open {
         let run = run_at(plan, self.transition);
         if !run.is_episode && self.has_lasted(run) {
             let husk = self.token.signal(Signal::Match, self.token.at);
-            marking.input(self.transition, 0).push(std::mem::replace(&mut self.token, husk));
+            let token = std::mem::replace(&mut self.token, husk);
+            marking.input(self.transition, 0).push(conclude(plan, self.transition, token, None));
             self.has_matched = true;
         }
         self
     }
 
-    /// Ends it at `at`, unless silence has ended it before.
-    fn close(self, plan: &Plan, at: Time, marking: &mut Marking) {
-        let (run, at) = (run_at(plan, self.transition), at.min(self.deadline(plan)));
+    /// After an event that is not part of it. `None` if that breaks it, or came too late.
+    fn passed_over(self, plan: &Plan, now: Time, marking: &mut Marking) -> Option<Open> {
+        let lapse = self.lapse(plan);
+        if lapse.0 < now {
+            self.close(plan, lapse, marking);
+        } else if allowing(plan, self.transition).is_some_and(|it| now <= self.token.at + it) {
+            return Some(Open { failed_at: Some(now), ..self });
+        } else {
+            self.close(plan, (now, Ending::Condition), marking);
+        }
+        None
+    }
+
+    fn close(self, plan: &Plan, (at, ending): (Time, Ending), marking: &mut Marking) {
+        let run = run_at(plan, self.transition);
         if run.announces {
             marking.input(self.transition, 0).push(self.token.signal(Signal::Closed, at));
         }
         if run.is_episode && self.has_lasted(run) {
-            marking.input(self.transition, 0).push(Token { at, ..self.token });
+            marking.input(self.transition, 0).push(conclude(
+                plan,
+                self.transition,
+                Token { at, ..self.token },
+                Some(ending),
+            ));
         }
     }
 }
@@ -145,7 +204,7 @@ impl Runs {
                         .is_lt()
                 };
                 while let Some(broken) = before.next_if(is_broken) {
-                    broken.close(plan, now, marking);
+                    open.extend(broken.passed_over(plan, now, marking));
                 }
                 let run = match before.next_if(|it| order(it).is_eq()) {
                     Some(run) => run.extended(plan, &token, marking),
@@ -154,7 +213,7 @@ impl Runs {
                 open.reserve_exact(usize::from(open.is_empty()));
                 open.push(run);
             }
-            before.for_each(|broken| broken.close(plan, now, marking));
+            open.extend(before.filter_map(|broken| broken.passed_over(plan, now, marking)));
             self.arm(plan, slot);
         }
         drop(hits);
@@ -181,7 +240,10 @@ impl Runs {
             let agent = &mut self.agents[slot];
             if agent.armed.take_if(|armed| *armed == time).is_some() {
                 let silent = agent.open.extract_if(.., |open| open.deadline(plan) <= until);
-                silent.for_each(|open| open.close(plan, moment.seal, marking));
+                for open in silent {
+                    let lapse = Some(open.lapse(plan)).filter(|it| it.0 <= moment.seal);
+                    open.close(plan, lapse.unwrap_or((moment.seal, Ending::Input)), marking);
+                }
                 agent.open.shrink_to_fit();
                 self.arm(plan, slot);
             }
@@ -197,7 +259,11 @@ impl Runs {
         snapshot: &mut Snapshot,
     ) {
         for open in self.agents.get(slot).iter().flat_map(|agent| &agent.open) {
-            snapshot.put(plan.net.transitions[open.transition].id, group, &(id, open));
+            let owner = plan.net.transitions[open.transition].id;
+            match allowing(plan, open.transition) {
+                Some(_) => snapshot.put(owner, group, &(id, open, open.failed_at)),
+                None => snapshot.put(owner, group, &(id, open)),
+            }
         }
     }
 
@@ -210,10 +276,17 @@ impl Runs {
     ) -> Result<(), SnapshotError> {
         self.agents.resize_with(agents.slots(), OfAgent::default);
         for &transition in transitions {
-            for (id, open) in from.of::<(Text, Open)>(plan.net.transitions[transition].id)? {
-                self.agents[agents.find(&id).ok_or(SnapshotError::Damaged)?]
-                    .open
-                    .push(Open { transition, ..open });
+            let owner = plan.net.transitions[transition].id;
+            let saved: Vec<(Text, Open, Option<Time>)> = match allowing(plan, transition) {
+                Some(_) => from.of(owner)?,
+                None => from.of(owner)?.into_iter().map(|(id, open)| (id, open, None)).collect(),
+            };
+            for (id, open, failed_at) in saved {
+                self.agents[agents.find(&id).ok_or(SnapshotError::Damaged)?].open.push(Open {
+                    transition,
+                    failed_at,
+                    ..open
+                });
             }
         }
         for slot in 0..self.agents.len() {

@@ -59,23 +59,30 @@ impl Checker<'_> {
         match self.owner(name) {
             Some(Owner::Lead(var)) if var == lead => Ok(None),
             Some(Owner::Label(index)) if Some(index) == label => Ok(None),
-            Some(Owner::Label(index))
-                if self.rule.first_visible_label.is_some_and(|it| it <= index) =>
-            {
+            Some(Owner::Label(_)) => {
+                self.need_visible(name)?;
                 self.at_last_event(node).map(Some)
             }
-            Some(Owner::Label(_)) => Err(Diagnostic::error(
-                name.span,
-                format!("the label {} cannot be read here", quote(&name.text)),
-            )
-            .help("a run and a pattern in parentheses find their matches by themselves")
-            .help("compare the two in `where` instead")),
             Some(Owner::Lead(var)) => self.of_partner(var, node).map(Some),
             None => Err(Diagnostic::error(
                 name.span,
                 format!("no agent or earlier label is named {}", quote(&name.text)),
             )),
         }
+    }
+
+    /// For a label in a step's condition.
+    pub(super) fn need_visible(&self, label: &Name) -> Checked<()> {
+        if self.rule.first_visible_label.is_some_and(|it| Some(it) <= self.rule.label(&label.text))
+        {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            label.span,
+            format!("the label {} cannot be read here", quote(&label.text)),
+        )
+        .help("a run and a pattern in parentheses find their matches by themselves")
+        .help("compare the two in `where` instead"))
     }
 
     fn owner(&self, name: &Name) -> Option<Owner> {
@@ -114,12 +121,18 @@ impl Checker<'_> {
             Form::Call { name, .. } if AGGREGATES.iter().any(|it| name.is(it.0)) => {
                 found.reads_match = true
             }
+            Form::Call { name, .. }
+                if name.is("strayed")
+                    || name.is("ended")
+                    || self.measured_label(node).is_some() =>
+            {
+                found.reads_match = true
+            }
             Form::Call { name, arguments, .. } if MEASURES.iter().any(|it| name.is(it)) => {
                 arguments.iter().for_each(|it| probe(it, found));
             }
             form => {
-                found.reads_event |=
-                    matches!(form, Form::Call { name, .. } if name.is("moved") || name.is("sun"));
+                found.reads_event |= matches!(form, Form::Call { name, .. } if ["moved", "sun", "clock"].iter().any(|it| name.is(it)));
                 node.children().into_iter().for_each(|child| self.mentions(child, found));
             }
         }
@@ -129,11 +142,27 @@ impl Checker<'_> {
         let mut found = Mentions::default();
         self.mentions(node, &mut found);
         if found.owners.len() > 1 || found.reads_match {
-            return Err(Diagnostic::error(node.span, "this must be about one event")
-                .help("apply it to each agent or label by itself"));
+            return Err(not_of_one_event(node));
         }
         let (readings, ty) = self.readings(node, &found, |typed| typed)?;
         Ok(Typed::leaf(Term::Over(Fold::Latest, readings), ty))
+    }
+
+    /// The end of the last event of the one agent or label that `node` names, or else of the match.
+    pub(super) fn last_end(&self, node: &Node) -> Expr<Term> {
+        let mut found = Mentions::default();
+        self.mentions(node, &mut found);
+        let owner = found.owners.first().copied().filter(|_| found.owners.len() == 1);
+        over(Fold::Latest, self.steps_of(owner), Attribute::End)
+    }
+
+    /// Of the last event under a label, or else of the match.
+    pub(super) fn latest(&self, label: Option<usize>, attribute: Attribute) -> Expr<Term> {
+        over(Fold::Latest, self.steps_under(label), attribute)
+    }
+
+    pub(super) fn steps_under(&self, label: Option<usize>) -> Vec<StepId> {
+        self.steps_of(label.map(Owner::Label))
     }
 
     fn steps_of(&self, owner: Option<Owner>) -> Vec<StepId> {
@@ -259,18 +288,25 @@ impl Checker<'_> {
     fn count(&mut self, node: &Node, arguments: &[&Node]) -> Checked<Typed> {
         let owner = arguments.first().and_then(|it| self.owner(it.name()?));
         let steps = self.steps_of(owner);
-        let term = match arguments {
-            [] => Term::Across(Fold::Count, Expr::number(1.0).into()),
-            [_] if owner.is_some() && !steps.is_empty() => Term::Over(
-                Fold::Count,
-                steps.into_iter().map(|id| (id, Expr::attribute(Attribute::End))).collect(),
-            ),
+        let expr = match arguments {
+            [] => Expr::Leaf(Term::Across(Fold::Count, Expr::number(1.0).into())),
+            [_] if owner.is_some() && !steps.is_empty() => over(Fold::Count, steps, Attribute::End),
             _ => {
                 return Err(Diagnostic::error(node.span, "this is not something that `count` counts").help(
                     "`count()` counts matches, `count(v)` the events that `v` led, and `count(distinct x)` values",
                 ));
             }
         };
-        Ok(Typed::leaf(term, Type::Number(Dimension::PLAIN)))
+        Ok(Typed { expr, ty: Type::Number(Dimension::PLAIN) })
     }
+}
+
+fn over(fold: Fold, steps: Vec<StepId>, attribute: Attribute) -> Expr<Term> {
+    let readings = steps.into_iter().map(|id| (id, Expr::attribute(attribute.clone())));
+    Expr::Leaf(Term::Over(fold, readings.collect()))
+}
+
+pub(super) fn not_of_one_event(node: &Node) -> Diagnostic {
+    Diagnostic::error(node.span, "this must be about one event")
+        .help("apply it to each agent or label by itself")
 }

@@ -7,6 +7,7 @@ use wayside_model::value::{Type, Value};
 use wayside_model::vectors::Comparison;
 
 use super::Checker;
+use super::fleet::check_ending;
 use super::values::{Scope, Typed, describe, offer_unit};
 use crate::calendar::WEEKDAYS;
 use crate::diagnostic::{Checked, Diagnostic};
@@ -42,6 +43,7 @@ impl Checker<'_> {
         };
         let (a, b) = (self.beside(left, a, b.ty, how)?, b);
         let b = self.beside(right, b, a.ty, how)?;
+        check_ending(&a, (right, &b))?;
         let is_text = |ty| matches!(ty, Type::Text | Type::Raw);
         let is_word =
             |ty| matches!(ty, Type::Kind | Type::Direction | Type::Weekday | Type::Sector);

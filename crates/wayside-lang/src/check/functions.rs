@@ -13,10 +13,10 @@ use super::values::{Scope, Typed};
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Expr, Op};
 use crate::syntax::{Form, Name, Node};
-use crate::term::{Attribute, Gauge, Probe, Term};
+use crate::term::{Attribute, Gauge, OfRun, Probe, Term};
 
 /// Each function, and how it is called.
-const FUNCTIONS: [(&str, &str); 15] = [
+const FUNCTIONS: [(&str, &str); 19] = [
     ("abs", "abs(x)"),
     ("angle", "angle(a, b)"),
     ("turn", "turn(from, to)"),
@@ -25,7 +25,11 @@ const FUNCTIONS: [(&str, &str); 15] = [
     ("ago", "ago(x, 1 s)"),
     ("moved", "moved()"),
     ("sun", "sun()"),
-    ("distance", "distance(place or agent)"),
+    ("clock", "clock(time of day)"),
+    ("passed", "passed(place)"),
+    ("strayed", "strayed()"),
+    ("ended", "ended()"),
+    ("distance", "distance(place, agent or label)"),
     ("ahead", "ahead(place or agent)"),
     ("bearing", "bearing(place)"),
     ("aside", "aside(agent)"),
@@ -34,8 +38,8 @@ const FUNCTIONS: [(&str, &str); 15] = [
     ("sector", "sector(agent)"),
 ];
 /// Those that take a place or an agent.
-pub const MEASURES: [&str; 7] =
-    ["distance", "ahead", "bearing", "aside", "closing", "ttc", "sector"];
+pub const MEASURES: [&str; 8] =
+    ["distance", "ahead", "bearing", "aside", "closing", "ttc", "sector", "passed"];
 
 const LENGTH: Type = Type::Number(Dimension::LENGTH);
 const ANGLE: Type = Type::Number(Dimension::ANGLE);
@@ -65,7 +69,10 @@ impl Checker<'_> {
         if matches!(node.form, Form::Call { is_distinct: true, .. }) {
             return Err(misuse());
         }
-        if !matches!(function, "abs" | "angle" | "turn" | "given")
+        if let Some(label) = self.measured_label(node) {
+            return self.distance_to_label(node, label, scope);
+        }
+        if !matches!(function, "abs" | "angle" | "turn" | "given" | "clock" | "strayed" | "ended")
             && let Some(elsewhere) = self.on_another_event(node, None, scope)?
         {
             return Ok(elsewhere);
@@ -92,6 +99,10 @@ impl Checker<'_> {
                 .need_points(node.span)
                 .map(|()| Typed::leaf(Term::Attribute(Attribute::Moved), LENGTH))?,
             ("sun", []) => self.sun(node.span)?,
+            ("clock", [text]) => self.clock(node, text, scope)?,
+            ("passed", [place]) => self.passed(place, node.span)?,
+            ("strayed", [] | [_]) => self.of_run(node, OfRun::Strayed, arguments.first(), scope)?,
+            ("ended", [] | [_]) => self.of_run(node, OfRun::Ended, arguments.first(), scope)?,
             (_, [object]) if MEASURES.contains(&function) => {
                 self.measure_to(function, object, node.span, scope)?.ok_or_else(misuse)?
             }

@@ -5,6 +5,7 @@ mod attributes;
 mod comparisons;
 mod cooldowns;
 mod declarations;
+mod fleet;
 mod functions;
 mod partners;
 mod patterns;

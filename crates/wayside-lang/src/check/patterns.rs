@@ -27,14 +27,17 @@ impl Checker<'_> {
         let first_step = self.rule.steps.len();
         let checked = match &pattern.shape {
             Shape::Enclosed(inner) => self.pattern(inner, first_visible_label)?,
-            Shape::Event { lead, condition, lasting, is_episode } => {
+            Shape::Event { lead, condition, lasting, allowing, is_episode } => {
                 let is_run = *is_episode || lasting.is_some();
                 self.rule.first_visible_label = first_visible_label.filter(|_| !is_run);
                 let step = self.step(lead, condition.as_ref())?;
                 let lasting =
                     lasting.as_ref().map_or(Ok(Duration::ZERO), |it| self.duration(it))?;
+                let allowing = allowing.as_ref().map(|it| self.within(it)).transpose()?;
+                let (lead, vars, is_episode) = (step.lead, step.vars(), *is_episode);
+                self.rule.steps.push(StepInfo { lead, vars, is_no: false, is_run, is_episode });
                 if is_run {
-                    Pattern::Run { step, lasting, is_episode: *is_episode }
+                    Pattern::Run { step, lasting, is_episode, allowing }
                 } else {
                     Pattern::Base(step)
                 }
@@ -189,7 +192,7 @@ impl Checker<'_> {
         {
             self.report(Diagnostic::warning(span, "this is never true"));
         }
-        let step = Step {
+        Ok(Step {
             id: self.rule.steps.len(),
             lead,
             source: self.rule.source_of(lead),
@@ -198,9 +201,7 @@ impl Checker<'_> {
             ties: self.ties(&expr, span)?,
             leaves: requires(&expr, &[Probe::Exits]),
             arrives: requires(&expr, &[Probe::Enters, Probe::Crosses]),
-        };
-        self.rule.steps.push(StepInfo { lead, vars: step.vars(), is_no: false });
-        Ok(step)
+        })
     }
 
     /// The test that an event is of a variable's kinds, or of its one agent.

@@ -94,6 +94,11 @@ impl Checker<'_> {
             };
         }
         let area = self.areas.get(&name.text).ok_or_else(|| {
+            if self.rule.label(&name.text).is_some() {
+                let message = format!("{} is a label, and this needs a place", quote(&name.text));
+                return Diagnostic::error(name.span, message)
+                    .help(format!("`distance({})` is how far away that step was", name.text));
+            }
             let variables =
                 self.rule.variables.iter().filter(|it| matches!(it.domain, Domain::Zones(_)));
             let known = self.areas.keys().chain(variables.map(|it| &it.name.text));

@@ -43,6 +43,8 @@ pub struct StepInfo {
     pub lead: Var,
     pub vars: Vars,
     pub is_no: bool,
+    pub is_run: bool,
+    pub is_episode: bool,
 }
 
 /// What is known of the rule being checked.

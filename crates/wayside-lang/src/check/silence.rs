@@ -30,11 +30,8 @@ impl Checker<'_> {
     }
 
     fn expect_to_parse(&mut self, text: &Expr<Term>, is_number: bool, span: Span) {
-        let cells: Vec<&Text> = match text {
-            Expr::Apply(Op::LookUp(table, column), _) => table.cells(*column).collect(),
-            Expr::Leaf(Term::Property(it)) => {
-                it.layer.zones.iter().map(|zone| &zone.properties[it.index]).collect()
-            }
+        match text {
+            Expr::Leaf(Term::Property(_)) => {}
             Expr::Leaf(Term::Over(_, readings)) => {
                 return readings.iter().for_each(|it| self.expect_to_parse(&it.1, is_number, span));
             }
@@ -52,14 +49,12 @@ impl Checker<'_> {
                 }
                 return;
             }
-            _ => return,
-        };
-        let parses = |cell: &&Text| {
+            _ => {}
+        }
+        let parses = |cell: &str| {
             if is_number { !parse_number(cell).is_nan() } else { parse_truth(cell).is_some() }
         };
-        if let Some(example) =
-            cells.iter().filter(|cell| !cell.is_empty()).min().filter(|_| !cells.iter().any(parses))
-        {
+        if let Some(example) = unreadable(text, parses) {
             self.report(unparsed(span, is_number, example));
         }
     }
@@ -87,6 +82,13 @@ impl Checker<'_> {
                 let message = "this is a plain mean, in which headings of 350 and 10 deg give 180";
                 self.report(Diagnostic::warning(emit.value.span, message));
             }
+            let is_once =
+                |term: &&Term| matches!(term, Term::Across(_, it) if measures_to_label(it));
+            if rule.grouping.is_none() && value.leaves().iter().any(is_once) {
+                let message = "the distance to a label is taken once, at the match's last event";
+                let warning = Diagnostic::warning(emit.value.span, message);
+                self.report(warning.help("for the farthest that a run got, write `strayed()`"));
+            }
         }
     }
 
@@ -95,6 +97,7 @@ impl Checker<'_> {
             |message: &str, help: &str| self.report(Diagnostic::warning(span, message).help(help));
         match pattern {
             Pattern::Base(_) => {}
+            Pattern::Run { allowing: Some(_), .. } => {}
             Pattern::Run { step, lasting, .. } => {
                 if *lasting > Duration::ZERO
                     && requires(&step.condition.to_expr(), &[Probe::Enters, Probe::Exits])
@@ -137,6 +140,23 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+fn measures_to_label(expr: &Expr<Term>) -> bool {
+    matches!(expr, Expr::Apply(op, inner) if matches!(op, Op::Distance(_)) || inner.iter().any(measures_to_label))
+}
+
+/// One value of a table's column or a layer's property, if it has some and none `parses`.
+pub(super) fn unreadable(text: &Expr<Term>, parses: impl Fn(&str) -> bool) -> Option<&Text> {
+    let cells: Vec<&Text> = match text {
+        Expr::Apply(Op::LookUp(table, column), _) => table.cells(*column).collect(),
+        Expr::Leaf(Term::Property(it)) => {
+            it.layer.zones.iter().map(|zone| &zone.properties[it.index]).collect()
+        }
+        _ => return None,
+    };
+    let is_readable = cells.iter().any(|cell| parses(cell));
+    cells.into_iter().filter(|cell| !is_readable && !cell.is_empty()).min()
 }
 
 /// For text of which no value could be read as the rule needs.

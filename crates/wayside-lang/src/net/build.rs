@@ -207,8 +207,11 @@ impl Builder<'_> {
     ) -> usize {
         match pattern {
             Pattern::Base(step) => self.step(step, apart),
-            Pattern::Run { step, lasting, is_episode } => {
-                self.run(step, apart, *lasting, *is_episode, is_awaited)
+            Pattern::Run { step, lasting, is_episode, allowing } => {
+                let (lasting, is_episode, max_gap) = (*lasting, *is_episode, step.max_gap);
+                let run = Run { lasting, is_episode, announces: is_episode && is_awaited, max_gap };
+                let input = self.step(step, apart);
+                self.run(input, run, *allowing)
             }
             Pattern::Sequence { parts, within } => {
                 self.sequence(pattern, parts, *within, apart, filter.take())
@@ -220,36 +223,28 @@ impl Builder<'_> {
         }
     }
 
-    fn run(
-        &mut self,
-        step: &Step,
-        apart: &[(Var, Var)],
-        lasting: Duration,
-        is_episode: bool,
-        is_awaited: bool,
-    ) -> usize {
-        let (input, max_gap) = (self.step(step, apart), step.max_gap);
+    fn run(&mut self, input: usize, run: Run, allowing: Option<Duration>) -> usize {
+        let Run { lasting, is_episode, announces, max_gap } = run;
         let Transition { home, timing: event, .. } = *self.at(input);
-        let announces = is_episode && is_awaited;
+        // The longest from one of its events to the next, or to its breaking.
+        let pause = max_gap.max(allowing.unwrap_or_default());
         let timing = if is_episode {
             let notice = if announces { event.span } else { Duration::FOREVER };
-            Timing { delay: event.delay + max_gap, span: Duration::FOREVER, notice }
+            Timing { delay: event.delay + pause, span: Duration::FOREVER, notice }
         } else {
-            let span = event.span + event.delay + lasting + max_gap;
+            let span = event.span + event.delay + lasting + pause;
             Timing { delay: event.delay, span, notice: span }
         };
-        let label = match (is_episode, lasting) {
-            (true, Duration::ZERO) => format!("episode; a silence over {max_gap} ends it"),
-            (true, _) => format!("episode for {lasting}; a silence over {max_gap} ends it"),
-            (false, _) => format!("for {lasting}; a silence over {max_gap} breaks it"),
+        let (action, allows) = match allowing {
+            Some(allowing) => (Action::LenientRun(run, allowing), format!(" allowing {allowing}")),
+            None => (Action::Run(run), String::new()),
         };
-        self.add(
-            vec![input],
-            Action::Run(Run { lasting, is_episode, announces, max_gap }),
-            home,
-            timing,
-            label,
-        )
+        let label = match (is_episode, lasting) {
+            (true, Duration::ZERO) => format!("episode{allows}; a silence over {max_gap} ends it"),
+            (true, _) => format!("episode for {lasting}{allows}; a silence over {max_gap} ends it"),
+            (false, _) => format!("for {lasting}{allows}; a silence over {max_gap} breaks it"),
+        };
+        self.add(vec![input], action, home, timing, label)
     }
 
     fn input_place(&mut self, source: Option<&Arc<Rule>>) -> usize {

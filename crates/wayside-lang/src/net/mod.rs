@@ -108,6 +108,8 @@ pub enum Action {
     Relay,
     /// Keeps each agent's latest event, and shows it to every shard as a partner.
     Watch(History),
+    /// A run that goes on past events that fail, if one matches again within this time.
+    LenientRun(Run, Duration),
 }
 
 /// What can be read from a token.
@@ -269,11 +271,22 @@ impl Transition {
 }
 
 impl Action {
+    /// With what it allows, if it is a run.
+    #[inline]
+    pub fn run(&self) -> Option<(&Run, Option<Duration>)> {
+        match self {
+            Action::Run(run) => Some((run, None)),
+            Action::LenientRun(run, allowing) => Some((run, Some(*allowing))),
+            _ => None,
+        }
+    }
+
     /// Whether it remembers tokens from one instant to the next.
     pub fn has_state(&self) -> bool {
         matches!(
             self,
             Action::Run(_)
+                | Action::LenientRun(..)
                 | Action::Sequence(_)
                 | Action::Pair(_)
                 | Action::Group(_)

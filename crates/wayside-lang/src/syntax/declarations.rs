@@ -69,7 +69,8 @@ impl Cursor<'_> {
     fn stray_word(&self) -> Diagnostic {
         let token = self.peek();
         let error = self.unexpected("`rule` or a declaration");
-        let words = DECLARATIONS.into_iter().chain(CLAUSES).chain(["then", "within", "for"]);
+        let words =
+            DECLARATIONS.into_iter().chain(CLAUSES).chain(["then", "within", "for", "allowing"]);
         match nearest(token.text, words).filter(|_| token.kind == Kind::Word) {
             Some(word) if !token.is(word) => error.fix(token.span, word, format!("did you mean `{word}`?")),
             Some(_) => error.help(

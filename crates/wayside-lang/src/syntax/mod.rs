@@ -137,6 +137,7 @@ pub enum Shape {
         lead: Name,
         condition: Option<Node>,
         lasting: Option<Node>,
+        allowing: Option<Box<Node>>,
         is_episode: bool,
     },
     /// A pattern in parentheses.

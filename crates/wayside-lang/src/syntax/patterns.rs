@@ -128,7 +128,19 @@ impl Cursor<'_> {
         }
         self.expect(")")?;
         let lasting = self.after("for", Self::operand)?;
-        Ok(Shape::Event { lead, condition, lasting, is_episode })
+        let word = self.peek().span;
+        let allowing = self.after("allowing", Self::operand)?;
+        if allowing.is_some() && self.peek().is("for") {
+            return Err(Diagnostic::error(self.peek().span, "`for` goes before `allowing`"));
+        }
+        if allowing.is_some() && lasting.is_none() && !is_episode {
+            return Err(Diagnostic::error(
+                word,
+                "`allowing` belongs to a run, and this is one event",
+            )
+            .help("write `v(...) for 5 min allowing 20 s` or `episode v(...) allowing 20 s`"));
+        }
+        Ok(Shape::Event { lead, condition, lasting, allowing: allowing.map(Box::new), is_episode })
     }
 
     fn times(&mut self) -> Checked<usize> {

@@ -28,7 +28,13 @@ pub fn parse(name: Name, settings: Vec<Setting>, string: Token<'_>) -> Checked<R
     }
     let lead = Name { text: "vehicle".into(), span: string.span, is_quoted: false };
     let variables = vec![Variable { name: lead.clone(), sources: Vec::new() }];
-    let shape = Shape::Event { lead, condition: Some(condition), lasting: None, is_episode: false };
+    let shape = Shape::Event {
+        lead,
+        condition: Some(condition),
+        lasting: None,
+        allowing: None,
+        is_episode: false,
+    };
     Ok(Rule {
         name,
         settings,

@@ -188,7 +188,7 @@ impl Planner<'_> {
                 });
                 chains.push((position, step));
             }
-            if let Action::Run(run) = &self.net.transitions[reader].action {
+            if let Some((run, _)) = self.net.transitions[reader].action.run() {
                 self.note_linking(run.max_gap);
                 runs.push(reader);
             }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use wayside_lang::content_hash;
 use wayside_lang::expr::Expr;
 use wayside_lang::net::History;
-use wayside_lang::term::{Attribute, Place, Probe, Term};
+use wayside_lang::term::{Attribute, OfRun, Place, Probe, Term};
 use wayside_model::schema::Measure;
 use wayside_model::time::Duration;
 use wayside_model::value::Value;
@@ -61,7 +61,12 @@ impl Planner<'_> {
                 }
             }
             Term::Property(property) => Reading::Property(property.clone()),
-            Term::Over(..) | Term::Across(..) | Term::Duration | Term::Emitted(_) => return None,
+            Term::OfRun(_, OfRun::Strayed) => Reading::Spread,
+            Term::OfRun(_, OfRun::Ended)
+            | Term::Over(..)
+            | Term::Across(..)
+            | Term::Duration
+            | Term::Emitted(_) => return None,
         })
     }
 
@@ -108,7 +113,7 @@ impl Planner<'_> {
         let is_motion = matches!(probe, Some(Probe::Enters | Probe::Exits | Probe::Crosses));
         // One shape needs no more memory than the last point, however many rules have their own.
         let presence = match place {
-            Place::Shapes { probe: Probe::Distance | Probe::Bearing, .. } => None,
+            Place::Shapes { probe: Probe::Distance | Probe::Bearing | Probe::Approach, .. } => None,
             Place::Shapes { layer, var, .. }
                 if layer.margin > 0.0 || var.is_some() || (is_motion && layer.zones.len() > 1) =>
             {
@@ -116,11 +121,11 @@ impl Planner<'_> {
             }
             _ => None,
         };
-        if probe == Some(Probe::Crosses) {
+        let is_of_step = matches!(probe, Some(Probe::Crosses | Probe::Approach));
+        if is_of_step {
             self.note_linking(history.max_gap);
         }
-        let needs_trail =
-            is_previous || probe == Some(Probe::Crosses) || (is_motion && presence.is_none());
+        let needs_trail = is_previous || is_of_step || (is_motion && presence.is_none());
         PlaceReading {
             place: place.clone(),
             is_previous,
