@@ -1,5 +1,6 @@
 //! The inputs of one run, and the schema that they have together.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use wayside_io::{Chunker, Content, Decoder, Definitions, Input, ReadError, ReadOptions, Source};
@@ -9,8 +10,9 @@ use wayside_model::suggest::printable;
 use wayside_model::time::TimeForm;
 use wayside_model::value::same_letters;
 
-use crate::RunError;
 use crate::columns::{self, Chosen, Remarks};
+use crate::warnings::first_and_others;
+use crate::{Reading, RunError};
 
 pub struct Inputs {
     pub(crate) names: Vec<String>,
@@ -24,7 +26,11 @@ pub struct Inputs {
     /// `None` if some input is a pipe.
     pub(crate) size: Option<u64>,
     pub(crate) speed_unit_is_assumed: bool,
-    has_times_without_zone: bool,
+    readings: Vec<Reading>,
+    guessed_encodings: Vec<&'static str>,
+    /// On disk, whatever they hold.
+    files: Vec<PathBuf>,
+    is_stream: bool,
     chosen: Vec<Chosen>,
     /// The names of those that were left out for having no records.
     empty: Vec<String>,
@@ -32,16 +38,20 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn open(sources: Vec<Source>, options: ReadOptions) -> Result<Inputs, RunError> {
-        if sources.iter().filter(|source| **source == Source::Stdin).count() > 1 {
+        if sources.iter().filter(|source| matches!(source, Source::Stdin)).count() > 1 {
             return Err(RunError::NotUnderstood(
                 "standard input (`-`) can be named only once".into(),
             ));
         }
+        let sources =
+            sources.into_iter().map(Source::files).collect::<Result<Vec<_>, _>>()?.concat();
+        let files = sources.iter().filter_map(Source::file).map(PathBuf::from).collect();
+        let (mut readings, mut guessed_encodings) = (Vec::new(), Vec::new());
         let (mut names, mut open) = (Vec::new(), Vec::new());
         let (mut schema, mut size, mut speed_unit_is_assumed) = (None::<Schema>, Some(0), false);
         let (mut of_events, mut definitions) = (Vec::new(), Definitions::default());
         let (mut definer, mut uses_definitions) = (None, false);
-        let (mut chosen, mut empty, mut has_times_without_zone) = (Vec::new(), Vec::new(), false);
+        let (mut chosen, mut empty) = (Vec::new(), Vec::new());
         // A header alone cannot show its form of time, so it stands in only if there is no more.
         let (mut sources, mut stand_in) = (sources.into_iter(), None);
         loop {
@@ -70,7 +80,9 @@ impl Inputs {
                 },
             };
             chosen.extend(Chosen::of(&input));
-            has_times_without_zone |= input.has_times_without_zone();
+            Reading::add(&mut readings, &input);
+            guessed_encodings.extend(input.guessed_encoding());
+
             of_events.push(source);
             uses_definitions |= input.uses_definitions();
             match &mut schema {
@@ -96,7 +108,10 @@ impl Inputs {
         }
         let (sources, definitions) = (of_events, Arc::new(definitions));
         let schema = schema.ok_or_else(|| RunError::NotUnderstood("there is no input".into()))?;
+        guessed_encodings.sort_unstable();
+        guessed_encodings.dedup();
         Ok(Inputs {
+            is_stream: matches!(sources[..], [Source::Stdin]) && empty.is_empty(),
             names,
             sources,
             open,
@@ -105,7 +120,9 @@ impl Inputs {
             schema,
             size,
             speed_unit_is_assumed,
-            has_times_without_zone,
+            readings,
+            guessed_encodings,
+            files,
             chosen,
             empty,
         })
@@ -117,7 +134,20 @@ impl Inputs {
 
     /// Whether matches come as the events do. Any other input is as good as sorted first.
     pub fn is_stream(&self) -> bool {
-        self.sources == [Source::Stdin] && self.empty.is_empty()
+        self.is_stream
+    }
+
+    /// The same, with standard input read to its end and sorted, as a file is.
+    pub(crate) fn stored(self) -> Inputs {
+        Inputs { is_stream: false, ..self }
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    pub(crate) fn readings(&self) -> &[Reading] {
+        &self.readings
     }
 
     /// The column of each role that `program` reads, on one line. `None` if there was no choice.
@@ -128,9 +158,17 @@ impl Inputs {
     /// What the user should know about `program` over these inputs, before it runs.
     pub fn remarks(&self, program: &Program) -> Remarks {
         let mut remarks = columns::remarks(&self.chosen, program);
+        let (first, others) = first_and_others(self.empty.iter().collect());
         let skipped = |name: &String| format!("{} has no records, and is skipped", printable(name));
-        remarks.warnings.extend(self.empty.iter().map(skipped));
-        if program.names_timezone && self.has_times_without_zone {
+        remarks.warnings.extend(first.into_iter().map(skipped));
+        let more = others.len();
+        remarks.warnings.extend(
+            (more > 0).then(|| format!("{more} other inputs have no records, and are skipped")),
+        );
+        remarks.warnings.extend(self.guessed_encodings.iter().map(|name| {
+format!("text that is not UTF-8 looks like {name}, and is read as that\n  if that is wrong, name the encoding with `--encoding`")
+}));
+        if program.names_timezone && self.readings.iter().any(|it| it.zone_is_assumed) {
             remarks.warnings.push(
                 "the input's times name no zone, so they were read as UTC, whatever `set timezone` says\n  \
                  if they are local, give the zone with `--input-timezone`"

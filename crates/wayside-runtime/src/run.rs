@@ -7,13 +7,14 @@ use wayside_engine::{Options, Plan, Stats};
 use wayside_io::{ReadCounts, Reject};
 use wayside_lang::program::Program;
 use wayside_model::matches::Match;
+use wayside_model::suggest::printable;
 use wayside_model::time::Duration;
 
 use crate::feed::{InTurn, Live};
 use crate::intake::{Intake, Lateness, Order, WAIT_FOR_THEM};
 use crate::pool::drive;
 use crate::sort::Sorter;
-use crate::warnings::{Warning, counted, engine_warnings};
+use crate::warnings::{Warning, counted, engine_warnings, first_and_others, grouped};
 use crate::{Inputs, RunError, Sequencer};
 
 #[derive(Clone, Debug)]
@@ -77,11 +78,24 @@ pub trait Observer: Send {
 #[derive(Debug)]
 pub struct Summary {
     pub stats: Stats,
+    /// Of all the inputs together.
+    pub counts: ReadCounts,
     pub was_sorted: bool,
     pub warnings: Vec<Warning>,
 }
 
 pub fn run(
+    program: &Program,
+    inputs: Inputs,
+    settings: &Settings,
+    sink: &mut dyn MatchSink,
+    observer: &mut dyn Observer,
+) -> Result<Summary, RunError> {
+    let summary = run_whatever_the_speeds(program, inputs, settings, sink, observer)?;
+    summary.stats.speed_doubt().map_or(Ok(summary), |doubt| Err(RunError::SpeedUnit(doubt)))
+}
+
+pub(crate) fn run_whatever_the_speeds(
     program: &Program,
     mut inputs: Inputs,
     settings: &Settings,
@@ -141,19 +155,33 @@ pub fn run(
         }
     }
     let stats = result?;
-    if let Some(doubt) = stats.speed_doubt() {
-        return Err(RunError::SpeedUnit(doubt));
-    }
+
     let mut warnings = intake_warnings(&intake);
     warnings.extend(engine_warnings(program, &stats));
-    Ok(Summary { stats, was_sorted, warnings })
+    Ok(Summary { stats, counts: total(&intake.counts), was_sorted, warnings })
+}
+
+fn total<'a>(counts: impl IntoIterator<Item = &'a ReadCounts>) -> ReadCounts {
+    let mut total = ReadCounts::default();
+    counts.into_iter().for_each(|counts| total.merge(counts));
+    total
+}
+
+fn reading_warnings(intake: &Intake<'_>) -> Vec<String> {
+    let of = |name: String, counts: &ReadCounts| {
+        counts.warnings().into_iter().map(move |text| format!("{name}: {text}"))
+    };
+    let inputs = intake.names.iter().zip(&intake.counts);
+    let (single, others) =
+        first_and_others(inputs.filter(|it| !it.1.warnings().is_empty()).collect());
+    let (first_skipped, first_garbled) = Default::default();
+    let together =
+        ReadCounts { first_skipped, first_garbled, ..total(others.iter().map(|it| it.1)) };
+    let single = single.into_iter().flat_map(|(name, counts)| of(printable(name), counts));
+    single.chain(of(format!("{} other inputs", grouped(others.len() as u64)), &together)).collect()
 }
 
 fn intake_warnings(intake: &Intake<'_>) -> Vec<Warning> {
-    let of_input = |(counts, name): (&ReadCounts, &String)| {
-        let name = wayside_model::suggest::printable(name);
-        counts.warnings().into_iter().map(move |text| format!("{name}: {text}"))
-    };
     let Lateness { events, worst } = intake.late;
     let late = (events > 0).then(|| {
         format!(
@@ -166,13 +194,5 @@ fn intake_warnings(intake: &Intake<'_>) -> Vec<Warning> {
          open episodes and groups are not closed, and the newest events still waited for their instant to end"
             .to_string()
     });
-    intake
-        .counts
-        .iter()
-        .zip(intake.names)
-        .flat_map(of_input)
-        .chain(late)
-        .chain(stopped)
-        .map(Warning::Plain)
-        .collect()
+    reading_warnings(intake).into_iter().chain(late).chain(stopped).map(Warning::Plain).collect()
 }

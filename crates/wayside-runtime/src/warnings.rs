@@ -14,11 +14,25 @@ pub enum Warning {
     Placed(Diagnostic),
 }
 
-/// Such as "1 match" and "12,858 matches".
-pub fn counted(count: u64, one: &str, many: &str) -> String {
+/// Such as "12,858".
+pub fn grouped(count: u64) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{} {}", groups.join(","), if count == 1 { one } else { many })
+    groups.join(",")
+}
+
+/// Such as "1 match" and "12,858 matches".
+pub fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", grouped(count), if count == 1 { one } else { many })
+}
+
+/// A folder may have thousands of files, so all but the first few are told together. The others
+/// are none, or at least two.
+pub fn first_and_others<T>(mut inputs: Vec<T>) -> (Vec<T>, Vec<T>) {
+    const TOLD_SINGLY: usize = 3;
+    let others =
+        inputs.split_off(if inputs.len() > TOLD_SINGLY + 1 { TOLD_SINGLY } else { inputs.len() });
+    (inputs, others)
 }
 
 pub fn engine_warnings(program: &Program, stats: &Stats) -> Vec<Warning> {

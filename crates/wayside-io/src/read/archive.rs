@@ -1,9 +1,9 @@
 //! Lets a path go on into a zip archive, as if that were a folder: `feed.zip/stops.txt`.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
 
 use wayside_model::suggest::{list, quote};
 use zip::ZipArchive;
@@ -11,12 +11,48 @@ use zip::result::ZipError;
 
 use super::encoding::Bytes;
 use super::meter::Meter;
-use super::packing::{Damage, Packing, Unpacked};
+use super::packing::{Packing, Unpacked};
+use super::piped::piped;
 use crate::ReadError;
 
+/// Clones share the index, and read on their own.
+#[derive(Clone, Debug)]
 pub struct Archive {
-    path: PathBuf,
-    zip: ZipArchive<File>,
+    path: Arc<Path>,
+    zip: ZipArchive<Reopened>,
+}
+
+/// A file that each clone opens when it first reads, so that thousands of clones hold none open.
+#[derive(Debug)]
+struct Reopened {
+    path: Arc<Path>,
+    file: Option<BufReader<File>>,
+}
+
+impl Clone for Reopened {
+    fn clone(&self) -> Reopened {
+        Reopened { path: self.path.clone(), file: None }
+    }
+}
+
+impl Reopened {
+    fn file(&mut self) -> io::Result<&mut BufReader<File>> {
+        let file =
+            self.file.take().map_or_else(|| File::open(&self.path).map(BufReader::new), Ok)?;
+        Ok(self.file.insert(file))
+    }
+}
+
+impl Read for Reopened {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file()?.read(buffer)
+    }
+}
+
+impl Seek for Reopened {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file()?.seek(to)
+    }
 }
 
 /// What systems leave beside a user's files, such as `.DS_Store` and `_SUCCESS`.
@@ -43,7 +79,8 @@ impl Archive {
         if file.read_exact(&mut mark).is_err() || Packing::of(&mark) != Some(Packing::Zip) {
             return Ok(None);
         }
-        let zip = ZipArchive::new(file).map_err(|error| unreadable(path, error))?;
+        let zip = ZipArchive::new(Reopened { path: path.into(), file: None })
+            .map_err(|error| unreadable(path, error))?;
         if ["xl/workbook.xml", "META-INF/manifest.xml"]
             .iter()
             .any(|it| zip.index_for_name(it).is_some())
@@ -60,6 +97,14 @@ impl Archive {
         let inner = path.strip_prefix(outer).unwrap_or(path).iter();
         let inner = inner.map(|it| it.to_string_lossy()).collect::<Vec<_>>().join("/");
         Ok(Archive::open(outer)?.map(|archive| (archive, inner)))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.find(name).is_some()
     }
 
     /// Its files, in the order of their names.
@@ -92,47 +137,26 @@ impl Archive {
         let member = self.zip.by_index(index).map_err(|error| unreadable(&self.path, error))?;
         let (size, packed) = (member.size(), member.compressed_size());
         drop(member);
+        let name = self.path.display().to_string();
         // A member borrows its archive, so a thread holds both.
-        let (sender, pieces) = sync_channel(2);
-        std::thread::spawn(move || {
-            let Ok(member) = self.zip.by_index(index) else {
-                let damage = Damage("the zip archive changed while it was read".into());
-                return sender.send(Err(io::Error::other(damage)));
-            };
-            let mut content = Unpacked::new(member, Packing::Zip, Meter::at(packed));
+        let content = piped(move |give| {
+            let mut content =
+                Unpacked::new(self.zip.by_index(index)?, Packing::Zip, Meter::at(packed));
             loop {
                 let mut piece = Vec::new();
-                match (&mut content).take(1 << 16).read_to_end(&mut piece) {
-                    Ok(0) => return Ok(()),
-                    Ok(_) => sender.send(Ok(piece))?,
-                    Err(error) => return sender.send(Err(error)),
+                match (&mut content).take(1 << 16).read_to_end(&mut piece)? {
+                    0 => return Ok(()),
+                    _ => give(piece)?,
                 }
             }
         });
-        Ok((Box::new(Received { pieces, piece: Cursor::default() }), size))
-    }
-}
-
-struct Received {
-    pieces: Receiver<io::Result<Vec<u8>>>,
-    piece: Cursor<Vec<u8>>,
-}
-
-impl Read for Received {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.piece.position() == self.piece.get_ref().len() as u64
-            && let Ok(piece) = self.pieces.recv()
-        {
-            self.piece = Cursor::new(piece?);
-        }
-        self.piece.read(buffer)
+        Ok((content.map_err(|error| ReadError::io(&name, error))?, size))
     }
 }
 
 /// Whether `path` is a file, on disk or in an archive.
 pub fn exists(path: &Path) -> bool {
-    let is_member =
-        || matches!(Archive::around(path), Ok(Some((it, name))) if it.find(&name).is_some());
+    let is_member = || matches!(Archive::around(path), Ok(Some((it, name))) if it.has(&name));
     path.is_file() || is_member()
 }
 

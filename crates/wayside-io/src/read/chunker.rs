@@ -1,13 +1,18 @@
 //! Hands out an input in chunks, on one thread, for any thread to decode.
 
 use super::cutter::{Cut, Cutter, USUAL_SIZE};
+use super::meter::Meter;
 use super::translator::{Translated, Translator};
 use crate::ReadError;
 use crate::limits::LONGEST_RECORD;
 
 /// Whole records.
 #[derive(Clone, Debug)]
-pub struct Chunk(pub(crate) Held);
+pub struct Chunk {
+    pub(crate) held: Held,
+    /// How much of the source was taken since the chunk before.
+    pub(crate) bytes: u64,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Held {
@@ -24,13 +29,20 @@ pub struct Chunker {
     name: String,
     supply: Supply,
     size: usize,
+    meter: Meter,
+    bytes_told: u64,
     /// Why the columns that were asked for cannot be read.
     refusal: Option<String>,
 }
 
 impl Chunker {
-    pub(crate) fn new(name: String, supply: Supply, refusal: Option<String>) -> Chunker {
-        Chunker { name, supply, size: USUAL_SIZE, refusal }
+    pub(crate) fn new(
+        name: String,
+        supply: Supply,
+        meter: Meter,
+        refusal: Option<String>,
+    ) -> Chunker {
+        Chunker { name, supply, size: USUAL_SIZE, meter, bytes_told: 0, refusal }
     }
 
     /// The most bytes in a chunk, unless one record needs more.
@@ -49,6 +61,8 @@ impl Chunker {
                 translator.next_chunk(self.size)?.map(|it| Held::Translated(Box::new(it)))
             }
         };
-        Ok(held.map(Chunk))
+        let taken = self.meter.bytes();
+        let bytes = taken - std::mem::replace(&mut self.bytes_told, taken);
+        Ok(held.map(|held| Chunk { held, bytes }))
     }
 }

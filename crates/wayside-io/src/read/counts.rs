@@ -180,7 +180,12 @@ impl ReadCounts {
         [
             (self.skipped, "record", "skipped", &*lines(&self.first_skipped)),
             (self.garbled, "value", "unreadable, and taken as missing", &garbled),
-            (self.recoded, "line", "not UTF-8, and read as Windows-1252", none),
+            (
+                self.recoded,
+                "line",
+                "not UTF-8, and read as Windows-1252",
+                "\n  if that is wrong, name the encoding with `--encoding`",
+            ),
             (self.at_zero, "position", "exactly 0, 0, and taken as missing", none),
             (self.out_of_range, "position", "out of range, and taken as missing", none),
             (self.bad_headings, "heading", "outside 0 to 360, and taken as missing", DERIVED),

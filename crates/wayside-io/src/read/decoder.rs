@@ -20,6 +20,7 @@ use super::clock_changes::note_clock_changes;
 use super::counts::{Note, ReadCounts};
 use super::decimal::{any_number, short_decimal, split_at_comma};
 use super::encoding::to_text;
+use super::json::without_receipt;
 use super::jsonl::{self, Key};
 use super::options::{Role, UNKNOWN_SPEED};
 use super::plan::{Plan, Syntax, is_bad_latitude};
@@ -39,7 +40,7 @@ const SWALLOWING: Note = Note {
 pub struct Decoded {
     pub batch: Batch,
     pub origins: Origins,
-    /// How much of the input the chunk accounts for. For UTF-16 it is an estimate.
+    /// How much of the input the chunk accounts for.
     pub bytes: u64,
     /// In the order of their lines.
     pub rejects: Vec<Reject>,
@@ -168,21 +169,21 @@ impl Decoder {
         self.keys.iter().map(name).collect()
     }
 
-    fn split(&self, chunk: Chunk) -> (Records, ReadCounts, u64) {
-        let cut = match chunk.0 {
+    fn split(&self, held: Held) -> (Records, ReadCounts) {
+        let cut = match held {
             Held::Text(cut) => cut,
-            Held::Translated(it) => return (it.records, it.counts, it.bytes),
+            Held::Translated(it) => return (it.records, it.counts),
         };
         let (text, recoded) = to_text(cut.text);
         let records = match self.plan.dialect() {
             Some(dialect) => dialect.split(text, cut.first_line, &self.indexes, self.plan.vectors),
             None => jsonl::split(text, cut.first_line, &self.keys),
         };
-        (records, ReadCounts { recoded, ..ReadCounts::default() }, cut.bytes)
+        (records, ReadCounts { recoded, ..ReadCounts::default() })
     }
 
     pub fn decode(&self, chunk: Chunk) -> Decoded {
-        let (mut records, mut counts, bytes) = self.split(chunk);
+        let (bytes, (mut records, mut counts)) = (chunk.bytes, self.split(chunk.held));
         let skipped = records.rejects.iter().filter(|reject| !reject.is_kept).count();
         counts.records = (records.len() + skipped) as u64;
         let mut batch = Batch::new(self.layout.clone());
@@ -193,7 +194,11 @@ impl Decoder {
         self.read_ids_and_times(&mut records, &mut batch, &mut counts);
         let hash = |span: &Span| hash_bytes(&records.text.as_bytes()[span.range()]);
         batch.id_hashes = batch.ids.iter().map(hash).collect();
-        batch.digests = records.spans.iter().map(|span| hash(span) ^ self.header_digest).collect();
+        let message = |&span: &Span| hash_bytes(without_receipt(records.str(span)).as_bytes());
+        batch.digests = match self.plan.has_receipts {
+            true => records.spans.iter().map(message).collect(),
+            false => records.spans.iter().map(|span| hash(span) ^ self.header_digest).collect(),
+        };
         match self.layout.place {
             PlaceForm::Nowhere => {}
             PlaceForm::Metres => {

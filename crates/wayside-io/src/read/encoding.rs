@@ -3,6 +3,7 @@
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -46,16 +47,26 @@ pub fn peek(mut reader: Bytes, is_enough: impl Fn(&[u8]) -> bool) -> io::Result<
 }
 
 /// The text of `reader` without its byte order mark, and the encoding that it came in.
-pub fn open_text(name: &str, mut reader: Bytes) -> Result<(Bytes, &'static Encoding), ReadError> {
+/// A mark overrules the encoding that was `said`.
+pub fn open_text(
+    name: &str,
+    mut reader: Bytes,
+    said: Option<&'static Encoding>,
+) -> Result<(Bytes, &'static Encoding), ReadError> {
     let failed = |error| ReadError::io(name, error);
     let mut head = Vec::new();
     while !has_mark(&head) && read_some(&mut reader, &mut head).map_err(failed)? {}
     let (encoding, mark) = Encoding::for_bom(&head).unwrap_or(match head[..] {
         [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
         [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
+        _ => (said.unwrap_or(UTF_8), 0),
     });
     head.drain(..mark);
+    let encoding = if said.is_none() && mark == 0 && encoding == UTF_8 {
+        guess_encoding(&head)
+    } else {
+        encoding
+    };
     if encoding != UTF_8 {
         let wide = put_back(std::mem::take(&mut head), reader);
         reader = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(wide));
@@ -65,15 +76,47 @@ pub fn open_text(name: &str, mut reader: Bytes) -> Result<(Bytes, &'static Encod
         && read_some(&mut reader, &mut head).map_err(failed)?
     {}
     if is_binary(&head) {
-        let what = if head.starts_with(b"PAR1") { "a Parquet file" } else { "binary data" };
         return Err(ReadError::not_understood(
             name,
-            format!("it is {what}, and only text is read"),
+            "it is binary data, in no format that is read",
         ));
     }
     let has_cr_endings = ends_lines_with_cr(&head) == Some(true);
     let text = put_back(head, reader);
     Ok((if has_cr_endings { Box::new(CrToLf(text)) } else { text }, encoding))
+}
+
+/// UTF-8, unless `head` is plainly in an older encoding of a script other than Latin. Those of
+/// Latin differ in so few letters that a guess would often be wrong.
+fn guess_encoding(head: &[u8]) -> &'static Encoding {
+    const TELLING_RUNS: usize = 4;
+    let lines = &head[..memchr::memrchr(b'\n', head).unwrap_or(0)];
+    if std::str::from_utf8(lines).is_ok() {
+        return UTF_8;
+    }
+    let (good, bad): (Vec<&[u8]>, Vec<&[u8]>) = (lines.split(|&byte| byte == b'\n'))
+        .filter(|line| !line.is_ascii())
+        .partition(|line| std::str::from_utf8(line).is_ok());
+    // Latin words have few such letters in a row.
+    let runs =
+        bad.iter().flat_map(|line| line.windows(3)).filter(|it| it.iter().all(|&byte| byte > 127));
+    if good.len() >= bad.len() || runs.count() < TELLING_RUNS {
+        return UTF_8;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    bad.iter().for_each(|line| _ = detector.feed(&[line, &b"\n"[..]].concat(), false));
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    let is_latin = [
+        "windows-1250",
+        "windows-1252",
+        "windows-1254",
+        "windows-1257",
+        "windows-1258",
+        "ISO-8859-2",
+        "ISO-8859-4",
+        "ISO-8859-13",
+    ];
+    if is_latin.contains(&guess.name()) { UTF_8 } else { guess }
 }
 
 /// `None` until the first line ending is whole.
@@ -147,7 +190,7 @@ pub fn read_whole(path: &Path) -> Result<String, ReadError> {
 /// The text of a whole file, ending with a line ending.
 pub fn whole_text(name: &str, file: Vec<u8>) -> Result<String, ReadError> {
     let mut bytes = Vec::with_capacity(file.len() + 1);
-    let (mut text, _) = open_text(name, Box::new(Cursor::new(file)))?;
+    let (mut text, _) = open_text(name, Box::new(Cursor::new(file)), None)?;
     text.read_to_end(&mut bytes).map_err(|error| ReadError::io(name, error))?;
     bytes.push(b'\n');
     Ok(to_text(bytes).0)

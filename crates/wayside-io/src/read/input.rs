@@ -1,41 +1,25 @@
 //! Opens a file or stream of events, and settles from its first records how to read it.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io::Read;
 use std::sync::Arc;
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use wayside_model::schema::{Layout, Measure, Schema};
 use wayside_model::unit::Unit;
 
 use super::chunker::{Chunker, Supply};
-use super::cutter::{Body, Cutter, USUAL_SIZE};
+use super::cutter::USUAL_SIZE;
 use super::decoder::Decoder;
 use super::definitions::Definitions;
-use super::encoding::{Bytes, open_text, to_text};
+use super::encoding::to_text;
 use super::jsonl::{self, Key};
+use super::meter::Meter;
 use super::options::{ReadOptions, Role};
 use super::plan::Plan;
-use super::recognise::{Found, Plain, recognise};
+use super::recognise::{Found, Opened, Plain, Saved, recognise};
+use super::source::Source;
 use super::times::split_interval;
 use crate::ReadError;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
-    Path(PathBuf),
-    Stdin,
-}
-
-impl Source {
-    /// What messages call it.
-    pub fn name(&self) -> String {
-        match self {
-            Source::Path(path) => path.display().to_string(),
-            Source::Stdin => "standard input".into(),
-        }
-    }
-}
 
 /// Whether it is worth waiting for more of an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +38,8 @@ pub struct RoleColumn {
     pub column: String,
     /// `None` if nothing states one.
     pub unit: Option<Unit>,
+    /// Why a run that reads it would stop.
+    pub doubt: Option<String>,
 }
 
 /// What a source turned out to hold.
@@ -67,6 +53,8 @@ pub struct Input {
     /// Known only for a regular file.
     size: Option<u64>,
     format: String,
+    guessed_encoding: Option<&'static str>,
+    meter: Meter,
     is_empty: bool,
     /// At the first record.
     supply: Supply,
@@ -78,38 +66,25 @@ pub struct Input {
 impl Content {
     /// Standard input and named pipes are live: this waits only for their first records.
     pub fn open(source: &Source, options: &ReadOptions) -> Result<Content, ReadError> {
-        let name = source.name();
-        let Source::Path(path) = source else {
-            return Content::new(&name, Box::new(io::stdin()), Pace::Live, None, options);
-        };
-        let file = File::open(path).map_err(|error| ReadError::io(&name, error))?;
-        let metadata = file.metadata().map_err(|error| ReadError::io(&name, error))?;
-        if metadata.is_dir() {
-            return Err(ReadError::not_understood(
-                &name,
-                "it is a directory; name the files in it",
-            ));
-        }
-        if !metadata.is_file() {
-            return Content::new(&name, Box::new(file), Pace::Live, None, options);
-        }
-        let mut content = Content::new(&name, Box::new(file), Pace::Stored, Some(path), options)?;
+        let (input, size) = Opened::of(source)?;
+        let mut content = Content::new(input, size.and(Some(source)), options)?;
         if let Content::Events(input) = &mut content {
-            input.size = Some(metadata.len());
+            input.size = size;
         }
         Ok(content)
     }
 
+    /// `source` is given if it can be opened again.
     fn new(
-        name: &str,
-        reader: Bytes,
-        pace: Pace,
-        path: Option<&Path>,
+        input: Opened,
+        source: Option<&Source>,
         options: &ReadOptions,
     ) -> Result<Content, ReadError> {
-        let refuse = |message: String| ReadError::not_understood(name, message);
+        let name = input.name.clone();
+        let refuse = |message: String| ReadError::not_understood(&name, message);
         let mut is_empty = false;
-        let (format, supply, plan) = match recognise(name, reader, pace, options)? {
+        let (found, saved) = recognise(input, source.and_then(Source::file), options)?;
+        let (mut format, supply, plan) = match found {
             Found::Definitions(definitions) => return Ok(Content::Definitions(definitions)),
             Found::Translated(translator, outline) => {
                 let format = outline.format.into();
@@ -117,20 +92,33 @@ impl Content {
                 (format, Supply::Translated(translator), plan)
             }
             Found::Plain(plain) => {
-                let Plain { cutter, encoding, sample, mut plan } = *plain;
+                let Plain { cutter, sample, mut plan } = *plain;
                 is_empty = sample.is_whole && sample.seen() == 0;
                 let mut has_seen_all = sample.is_whole;
-                if let Some(path) = path.filter(|_| plan.evidence.wants_more() && !has_seen_all) {
-                    look_for_date_order(name, path, sample.body, &mut plan)?;
+                if let Some(source) = source.filter(|_| plan.evidence.wants_more() && !has_seen_all)
+                {
+                    look_for_date_order(source, options, &mut plan)?;
                     has_seen_all = true;
                 }
                 plan.settle_date_order(has_seen_all).map_err(refuse)?;
-                (describe_text(&plan, encoding), Supply::Text(cutter), plan)
+                (describe_table(&plan, &saved), Supply::Text(cutter), plan)
             }
         };
-        let (name, schema, definitions) = (name.into(), plan.schema(), Arc::default());
-        let input = Input { name, size: None, format, is_empty, supply, plan, schema, definitions };
-        Ok(Content::Events(Box::new(input)))
+        format.extend(saved.packings.iter().map(|it| format!(", packed with {}", it.name())));
+        let is_guess =
+            |it: &&'static Encoding| options.encoding.is_none() && it.output_encoding() != UTF_8;
+        Ok(Content::Events(Box::new(Input {
+            name,
+            size: None,
+            format,
+            guessed_encoding: saved.encoding.filter(is_guess).map(Encoding::name),
+            meter: saved.meter,
+            is_empty,
+            supply,
+            schema: plan.schema(),
+            plan,
+            definitions: Arc::default(),
+        })))
     }
 
     fn events(self, name: &str) -> Result<Input, ReadError> {
@@ -154,7 +142,8 @@ impl Input {
         pace: Pace,
         options: &ReadOptions,
     ) -> Result<Input, ReadError> {
-        Content::new(name, Box::new(reader), pace, None, options)?.events(name)
+        Content::new(Opened { name: name.into(), reader: Box::new(reader), pace }, None, options)?
+            .events(name)
     }
 
     /// Gives it what the run's other inputs define.
@@ -196,6 +185,11 @@ impl Input {
         }
     }
 
+    /// The encoding that its letters suggested, if it is not one of Unicode.
+    pub fn guessed_encoding(&self) -> Option<&'static str> {
+        self.guessed_encoding
+    }
+
     /// Whether it has a header and nothing else.
     pub fn is_empty(&self) -> bool {
         self.is_empty
@@ -224,6 +218,7 @@ impl Input {
                 role: it.role,
                 column: self.plan.name_of(&it.choice),
                 unit: it.unit,
+                doubt: it.choice.doubt.clone(),
             })
             .collect()
     }
@@ -247,13 +242,22 @@ impl Input {
         if let Supply::Translated(translator) = &mut supply {
             translator.begin(&decoder.wanted(), self.definitions);
         }
-        (Chunker::new(self.name, supply, refusal), decoder)
+        (Chunker::new(self.name, supply, self.meter, refusal), decoder)
     }
 }
 
-fn describe_text(plan: &Plan, encoding: &'static Encoding) -> String {
-    let encoding = encoding.name();
-    let Some(dialect) = plan.dialect() else { return format!("JSON Lines in {encoding}") };
+impl Opened {
+    fn of(source: &Source) -> Result<(Opened, Option<u64>), ReadError> {
+        let (reader, size) = source.open()?;
+        let pace = if size.is_some() { Pace::Stored } else { Pace::Live };
+        Ok((Opened { name: source.name(), reader, pace }, size))
+    }
+}
+
+fn describe_table(plan: &Plan, saved: &Saved) -> String {
+    let form = saved.form.unwrap_or("JSON Lines");
+    let Some(encoding) = saved.encoding.map(Encoding::name) else { return form.into() };
+    let Some(dialect) = plan.dialect() else { return format!("{form} in {encoding}") };
     let separator = match dialect.separator {
         b';' => "semicolons",
         b'\t' => "tabs",
@@ -266,21 +270,18 @@ fn describe_text(plan: &Plan, encoding: &'static Encoding) -> String {
 
 /// Reads the file's dates, apart from the main pass, until one shows whether the day comes first.
 fn look_for_date_order(
-    name: &str,
-    path: &Path,
-    body: Body,
+    source: &Source,
+    options: &ReadOptions,
     plan: &mut Plan,
 ) -> Result<(), ReadError> {
-    let failed = |error| ReadError::io(name, error);
     let Some(column) = plan.get(Role::Time).or(plan.get(Role::End)).map(|it| it.choice.column)
     else {
         return Ok(());
     };
-    let (mut reader, _) = open_text(name, Box::new(File::open(path).map_err(failed)?))?;
-    io::copy(&mut (&mut reader).take(body.offset as u64), &mut io::sink()).map_err(failed)?;
-    let mut cutter = Cutter::new(name, reader, Pace::Stored, plan.dialect(), body);
+    let (found, _) = recognise(Opened::of(source)?.0, source.file(), options)?;
+    let Found::Plain(mut plain) = found else { return Ok(()) };
     while plan.evidence.wants_more()
-        && let Some(chunk) = cutter.next_cut(USUAL_SIZE)?
+        && let Some(chunk) = plain.cutter.next_cut(USUAL_SIZE)?
     {
         let (text, _) = to_text(chunk.text);
         let records = match plan.dialect() {

@@ -11,12 +11,13 @@ use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use wayside_model::batch::Span;
 use wayside_model::number::{number_to_string, parse_number};
-use wayside_model::suggest::printable;
+use wayside_model::suggest::{printable, quote};
 use wayside_model::unit::{Dimension, Unit};
 
 use super::names::{Name, Rank};
 use super::options::{Role, UNKNOWN_SPEED};
 use super::records::{Records, Respelt, span, without_ending};
+use super::reject::Reject;
 use crate::limits::DEEPEST_JSON;
 
 /// Which key of a record fills a column.
@@ -147,10 +148,14 @@ pub fn split(mut chunk: String, first_line: u64, keys: &[Key]) -> Records {
             continue;
         }
         row.fill((Span::default(), Rank::Foreign));
+        let mut other_shape = None;
         let parsed = flatten(object, &mut path, &mut |path, value| {
             // This is GeoJSON's framing, not the kind of an agent.
             if path == "type" && value == "Feature" {
                 return;
+            }
+            if path == "geometry.type" && value != "Point" {
+                other_shape = Some(format!("its geometry is a {}, not a Point", quote(&value)));
             }
             let found = match known.get(path) {
                 Some(found) => found,
@@ -190,6 +195,8 @@ pub fn split(mut chunk: String, first_line: u64, keys: &[Key]) -> Records {
                     .for_each(|(cells, (cell, _))| cells.push(*cell));
                 records.spans.push(record);
                 records.lines.push(line);
+                let reject = |reason| Reject { line, reason, record: object.into(), is_kept: true };
+                records.rejects.extend(other_shape.map(reject));
             }
             Err(error) => {
                 records.skip(line, object, format!("it is not a JSON object: {}", cause(&error)))

@@ -20,8 +20,10 @@ impl Meter {
         Box::new(Counted(reader, self.clone()))
     }
 
-    pub fn add(&self, bytes: u64) {
-        self.0.fetch_add(bytes, Ordering::Relaxed);
+    /// For a format that reads its file by itself.
+    #[cfg(feature = "parquet")]
+    pub fn reach(&self, bytes: u64) {
+        self.0.fetch_max(bytes, Ordering::Relaxed);
     }
 
     pub fn bytes(&self) -> u64 {
@@ -31,6 +33,8 @@ impl Meter {
 
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| self.1.add(count as u64))
+        let count = self.0.read(buffer)?;
+        self.1.0.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
     }
 }

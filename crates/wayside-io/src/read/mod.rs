@@ -1,9 +1,11 @@
 //! From bytes to batches of events, zones and tables.
 //!
-//! `encoding` makes text of the bytes, and `cutter` cuts it. `csv` and `jsonl` split a chunk into
-//! the same `records`, which `decoder` parses by a `plan`. The plan is made once, from a `sample`.
+//! A `source` is unpacked by `packing`, and told by `recognise`. `encoding` makes text of it, `json`
+//! and `parquet` respell it as JSON Lines and CSV, and `cutter` cuts it. `csv` and `jsonl` split a
+//! chunk into the same `records`, which `decoder` parses by a `plan`, made once from a `sample`.
 //!
-//! Any other format is told by `recognise`, and has a `translator` that makes the records itself.
+//! A format that fixes what its values mean has a `translator` that makes the records itself, and
+//! most of those are a `feed` of messages.
 
 pub mod chunker;
 pub mod counts;
@@ -12,7 +14,9 @@ pub mod definitions;
 pub mod input;
 pub mod options;
 pub mod packing;
+pub mod piped;
 pub mod reject;
+pub mod source;
 pub mod table;
 pub mod times;
 pub mod zones;
@@ -29,10 +33,13 @@ mod encoding;
 mod feed;
 mod geojson;
 mod gtfs;
+mod json;
 mod jsonl;
 mod meter;
 mod names;
 
+#[cfg(feature = "parquet")]
+mod parquet;
 mod plan;
 mod realtime;
 mod recognise;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use encoding_rs::Encoding;
 use jiff::tz::{Offset, TimeZone};
 use wayside_model::schema::Measure;
 use wayside_model::suggest::{list, quote};
@@ -146,6 +147,7 @@ pub struct ReadOptions {
     /// For dates that give no offset, which are otherwise UTC.
     pub timezone: Option<TimeZone>,
     pub no_header: bool,
+    pub encoding: Option<&'static Encoding>,
     /// When the first message came, for formats whose messages give only a part of their time.
     pub received: Option<Time>,
     pub vectors: Vectors,
@@ -159,6 +161,7 @@ impl Default for ReadOptions {
             time_format: None,
             timezone: None,
             no_header: false,
+            encoding: None,
             received: None,
             vectors: Vectors::fastest(),
         }
@@ -215,6 +218,16 @@ impl ReadOptions {
         let own = self.units.iter().rfind(|(it, _)| *it == role);
         own.or_else(|| self.units.iter().rfind(|(it, _)| shares(*it))).map(|(_, unit)| *unit)
     }
+}
+
+/// Parses the value of `--encoding`: a label of the WHATWG Encoding Standard.
+pub fn parse_encoding(text: &str) -> Result<&'static Encoding, String> {
+    Encoding::for_label_no_replacement(text.as_bytes()).ok_or_else(|| {
+        format!(
+            "{} is not an encoding; expected one such as `windows-1250` or `shift_jis`",
+            quote(text)
+        )
+    })
 }
 
 /// Parses the value of `--input-timezone`: a name such as `Europe/Berlin`, or an offset.

@@ -109,16 +109,18 @@ impl<R> Unpacked<R> {
 impl<R: Read> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let name = self.packing.name();
-        let invalid = |message: String| io::Error::new(io::ErrorKind::InvalidData, Damage(message));
+
         let count = self.content.read(buffer).map_err(|error| match error.kind() {
             _ if error.raw_os_error().is_some() || Damage::of(&error).is_some() => error,
             io::ErrorKind::Interrupted => error,
-            io::ErrorKind::UnexpectedEof => invalid(format!("its {name} data is cut short")),
-            _ => invalid(format!("its {name} data is damaged: {error}")),
+            io::ErrorKind::UnexpectedEof => Damage::error(format!(
+                "its {name} data is cut short; to use what is there, unpack it in a pipe"
+            )),
+            _ => Damage::error(format!("its {name} data is damaged: {error}")),
         })?;
         self.given += count as u64;
         if self.given > ALWAYS_UNPACKED.max(self.packed.bytes() * GREATEST_PACKING_RATIO) {
-            return Err(invalid(format!(
+            return Err(Damage::error(format!(
                 "it unpacks to more than the limit of {GREATEST_PACKING_RATIO} times its size; if \
                  that is right, unpack it first"
             )));
@@ -133,6 +135,10 @@ impl<R: Read> Read for Unpacked<R> {
 pub struct Damage(pub String);
 
 impl Damage {
+    pub fn error(message: String) -> io::Error {
+        io::Error::new(io::ErrorKind::InvalidData, Damage(message))
+    }
+
     pub fn of(error: &io::Error) -> Option<&Damage> {
         error.get_ref()?.downcast_ref()
     }

@@ -55,6 +55,8 @@ pub struct Plan {
     /// Dates give no offset, and no flag gives their zone.
     pub zone_is_assumed: bool,
     pub has_decimal_comma: bool,
+    /// Its records begin with the time at which they were logged.
+    pub has_receipts: bool,
     pub vectors: Vectors,
     /// What the sample says about the order of day and month, if the format lacks it.
     pub evidence: OrderEvidence,
@@ -101,6 +103,7 @@ impl Plan {
             zone: options.zone(),
             zone_is_assumed: false,
             has_decimal_comma: false,
+            has_receipts: false,
             vectors: options.vectors,
             evidence: OrderEvidence::default(),
         };
@@ -152,6 +155,7 @@ impl Plan {
             zone: options.zone(),
             zone_is_assumed: false,
             has_decimal_comma: false,
+            has_receipts: false,
             vectors: options.vectors,
             evidence: OrderEvidence::default(),
         })

@@ -1,16 +1,19 @@
 //! Tells the format of an input from how it begins, never from its name.
 
 use std::io::{self, Read};
+use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use wayside_model::suggest::quote;
 
 use super::cutter::{Cutter, too_long};
 use super::definitions::Definitions;
 use super::encoding::{Bytes, open_text, peek, put_back, read_some};
 use super::input::Pace;
+use super::json::{self, Shape};
+use super::meter::Meter;
 use super::options::ReadOptions;
-use super::packing::{has_mark, unpack};
+use super::packing::{Packing, has_mark, unpack};
 use super::plan::Plan;
 use super::sample::Sample;
 use super::translator::{Outline, Translator};
@@ -58,56 +61,131 @@ pub enum Found {
 /// CSV or JSON Lines that means no more than it says.
 pub struct Plain {
     pub cutter: Cutter,
-    pub encoding: &'static Encoding,
     pub sample: Sample,
     pub plan: Plan,
 }
 
+/// How an input was saved, apart from what it holds.
+pub struct Saved {
+    pub packings: Vec<Packing>,
+    /// `None` for a binary format.
+    pub encoding: Option<&'static Encoding>,
+    /// What it was before it was respelt as CSV or JSON Lines.
+    pub form: Option<&'static str>,
+    pub meter: Meter,
+}
+
+/// `path` is the file on disk that holds it, if any does.
 pub fn recognise(
-    name: &str,
-    reader: Bytes,
-    pace: Pace,
+    mut input: Opened,
+    path: Option<&Path>,
+    options: &ReadOptions,
+) -> Result<(Found, Saved), ReadError> {
+    let meter = Meter::default();
+    let packings;
+    (input.reader, packings) = unpack(&input.name, meter.count(input.reader))?;
+    let mut saved = Saved { packings, encoding: None, form: None, meter };
+    let head = input.peek(has_mark)?;
+    let found = if head.starts_with(b"PAR1") && !head.get(4).is_some_and(u8::is_ascii_graphic) {
+        saved.form = Some("Parquet");
+        open_parquet(input, path, &saved.meter, options)?
+    } else if let Some(open) = realtime::of_bytes(&head).or_else(|| v2x::of_bytes(&head)) {
+        open(input, options)?
+    } else {
+        open_as_text(input, &mut saved, options)?
+    };
+    Ok((found, saved))
+}
+
+impl Opened {
+    /// A sample of a stored input. Of a live one, only as much as `is_enough`.
+    fn peek(&mut self, is_enough: impl Fn(&[u8]) -> bool) -> Result<Vec<u8>, ReadError> {
+        let is_live = self.pace == Pace::Live;
+        let is_enough = |head: &[u8]| {
+            head.len() > LONGEST_RECORD
+                || ((is_live || head.len() >= SAMPLE_SIZE) && is_enough(head))
+        };
+        let reader = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        let head;
+        (head, self.reader) =
+            peek(reader, is_enough).map_err(|it| ReadError::io(&self.name, it))?;
+        Ok(head)
+    }
+}
+
+#[cfg(feature = "parquet")]
+fn open_parquet(
+    input: Opened,
+    path: Option<&Path>,
+    meter: &Meter,
     options: &ReadOptions,
 ) -> Result<Found, ReadError> {
-    let failed = |error| ReadError::io(name, error);
-    let opened = |reader| Opened { name: name.into(), reader, pace };
-    let is_enough =
-        |head: &[u8], live: bool| head.len() >= SAMPLE_SIZE || (pace == Pace::Live && live);
-    let (reader, _) = unpack(name, reader)?;
-    let (head, reader) = peek(reader, |it| is_enough(it, has_mark(it))).map_err(failed)?;
-    if let Some(open) = realtime::of_bytes(&head).or_else(|| v2x::of_bytes(&head)) {
-        return open(opened(reader), options);
-    }
-    let (reader, encoding) = open_text(name, reader)?;
-    let bytes_per_letter = if encoding == UTF_8 { 1 } else { 2 };
-    let has_line = |head: &[u8]| head.trim_ascii_start().contains(&b'\n');
-    let (head, mut reader) = peek(reader, |it| is_enough(it, has_line(it))).map_err(failed)?;
-    if head.trim_ascii().is_empty() && head.len() < SAMPLE_SIZE {
-        return Err(ReadError::Empty { input: name.into() });
+    let Opened { name, reader, .. } = input;
+    let reader = super::parquet::to_csv(reader, path, meter.clone());
+    let reader = reader.map_err(|error| ReadError::io(&name, error))?;
+    let options = ReadOptions { no_header: false, ..options.clone() };
+    open_plain(Opened { name, reader, pace: Pace::Stored }, false, &options)
+}
+
+#[cfg(not(feature = "parquet"))]
+fn open_parquet(
+    input: Opened,
+    _: Option<&Path>,
+    _: &Meter,
+    _: &ReadOptions,
+) -> Result<Found, ReadError> {
+    let message = "it is Parquet, and this build lacks the feature `parquet`";
+    Err(ReadError::not_understood(&input.name, message))
+}
+
+fn open_as_text(
+    mut input: Opened,
+    saved: &mut Saved,
+    options: &ReadOptions,
+) -> Result<Found, ReadError> {
+    let encoding;
+    (input.reader, encoding) = open_text(&input.name, input.reader, options.encoding)?;
+    saved.encoding = Some(encoding);
+    let head = input.peek(|it| it.trim_ascii_start().contains(&b'\n') && json::is_telling(it))?;
+    if head.trim_ascii().is_empty() && head.len() <= LONGEST_RECORD {
+        return Err(ReadError::Empty { input: input.name });
     }
     let text = String::from_utf8_lossy(&head);
     if let Some(open) =
         [realtime::of_text, v2x::of_text, trackers::of_text].iter().find_map(|of| of(&text))
     {
-        return open(opened(reader), options);
+        return open(input, options);
     }
     if is_xml(&head) {
-        return open_xml(Xml::open(name, reader, pace, bytes_per_letter)?, options);
+        return open_xml(Xml::open(&input.name, input.reader, input.pace, 1)?, options);
     }
-    let records: Vec<&str> =
-        text.lines().filter(|it| it.starts_with('{') && it.ends_with('}')).take(PATIENCE).collect();
+    let Some(shape) = Shape::of(&text, options) else { return open_plain(input, false, options) };
+    let lines = shape.first_lines(&text);
+    let is_whole = |line: &&str| line.starts_with('{') && line.ends_with('}');
+    let records: Vec<&str> = lines.lines().map(str::trim).filter(is_whole).take(PATIENCE).collect();
     if let Some(open) = v2x::of_json(&records).or_else(|| trackers::of_json(&records)) {
-        return open(opened(reader), options);
+        return open(Opened { reader: shape.to_lines(input.reader), ..input }, options);
     }
-    let (mut head, sample, plan) = take_sample(name, &mut reader, pace, options)?;
+    let shape = shape.unwrapped(&text, options);
+    saved.form = Some(shape.name());
+    let mut found =
+        open_plain(Opened { reader: shape.to_lines(input.reader), ..input }, true, options)?;
+    if let Found::Plain(plain) = &mut found {
+        plain.plan.has_receipts = shape == Shape::Log;
+    }
+    Ok(found)
+}
+
+fn open_plain(input: Opened, is_json: bool, options: &ReadOptions) -> Result<Found, ReadError> {
+    let Opened { name, mut reader, pace } = input;
+    let (mut head, sample, plan) = take_sample(&name, &mut reader, pace, is_json, options)?;
     head.drain(..sample.body.offset.min(head.len()));
     // A terminal would wait for a second end of input.
     let reader = put_back(head, if sample.is_whole { Box::new(io::empty()) } else { reader });
-    let mut cutter = Cutter::new(name, reader, pace, sample.dialect, sample.body);
-    cutter.bytes_per_letter = bytes_per_letter;
+    let cutter = Cutter::new(&name, reader, pace, sample.dialect, sample.body);
     match plan {
-        Some(plan) => Ok(Found::Plain(Box::new(Plain { cutter, encoding, sample, plan }))),
-        None => sumo::open_table(name, cutter, &sample, options),
+        Some(plan) => Ok(Found::Plain(Box::new(Plain { cutter, sample, plan }))),
+        None => sumo::open_table(&name, cutter, &sample, options),
     }
 }
 
@@ -135,6 +213,7 @@ fn take_sample(
     name: &str,
     reader: &mut Bytes,
     pace: Pace,
+    is_json: bool,
     options: &ReadOptions,
 ) -> Result<(Vec<u8>, Sample, Option<Plan>), ReadError> {
     let failed = |error| ReadError::io(name, error);
@@ -159,7 +238,13 @@ fn take_sample(
         }
         let is_last_try = has_ended || head.len() >= LARGEST_SAMPLE;
         let ended = [&head[..], if has_ended { b"\n" } else { b"" }].concat();
-        let (doubt, seen) = match Sample::of(&ended, has_ended, !is_last_try, options) {
+        if has_ended && head.trim_ascii().is_empty() {
+            return Err(ReadError::Empty { input: name.into() });
+        }
+        // A stream that is joined midway shows only on its second line that it is JSON.
+        let is_json =
+            is_json || Shape::of(&String::from_utf8_lossy(&ended), options) == Some(Shape::Lines);
+        let (doubt, seen) = match Sample::of(&ended, is_json, has_ended, !is_last_try, options) {
             Ok(sample) if sample.seen() == 0 && !is_last_try => continue,
             Ok(sample) if sumo::is_table(&sample) => return Ok((head, sample, None)),
             Ok(sample) => match Plan::make(&sample, options) {

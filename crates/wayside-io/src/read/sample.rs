@@ -59,26 +59,14 @@ impl Sample {
     /// `head` is the start of the input, and ends with a line ending if it `is_whole`.
     pub fn of(
         head: &[u8],
+        is_json: bool,
         is_whole: bool,
         may_wait: bool,
         options: &ReadOptions,
     ) -> Result<Sample, Doubt> {
         let head = &head[..whole_records(head, None, is_whole)];
         let (text, _) = to_text(head.to_vec());
-        let start = text.trim_start();
-        let is_array =
-            start.strip_prefix('[').is_some_and(|it| it.trim_start().starts_with(['{', '[', ']']));
-        if is_array {
-            return Err(
-                "it is a JSON array; write one object a line, for example with `jq -c '.[]'`"
-                    .to_string()
-                    .into(),
-            );
-        }
-        // A stream that is joined midway begins with the rest of a line.
-        if start.lines().take(2).any(|line| line.trim_start().starts_with("{\""))
-            || start.starts_with('{')
-        {
+        if is_json {
             return Sample::of_json(text, is_whole);
         }
         let header = find_header(&text, options, may_wait).ok_or(Doubt::for_now("it is empty"))?;
@@ -126,7 +114,7 @@ impl Sample {
         let records = jsonl::split(text, 1, &keys);
         if let (0, Some(first)) = (records.len(), records.rejects.first()) {
             return Err(Doubt::for_now(format!(
-                "line {}: {}; JSON is read as one object a line, which `jq -c` writes",
+                "no record could be read\n  line {}: {}",
                 first.line, first.reason
             )));
         }

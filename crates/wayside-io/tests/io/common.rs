@@ -58,6 +58,9 @@ pub fn options(flags: &[&str]) -> ReadOptions {
             ("--received", value) => {
                 options.received = Some(ReadOptions::parse_received(value).unwrap())
             }
+            ("--encoding", value) => {
+                options.encoding = Some(wayside_io::parse_encoding(value).unwrap())
+            }
             (flag, _) => {
                 assert_eq!(flag, "--no-header");
                 options.no_header = true;

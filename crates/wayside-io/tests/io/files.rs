@@ -54,19 +54,25 @@ fn every_dress_of_one_file_gives_the_same_events() {
 fn only_the_lines_that_are_not_utf8_are_recoded() {
     let read = read(b"id,time\n\xc3\xb6,0\n\x80\xf6,1\n", &[]);
     assert_eq!(read.ids(), ["\u{f6}", "\u{20ac}\u{f6}"]);
-    assert_eq!(read.counts.warnings(), ["1 line was not UTF-8, and read as Windows-1252"]);
+    assert_eq!(
+        read.counts.warnings(),
+        [
+            "1 line was not UTF-8, and read as Windows-1252\n  if that is wrong, name the encoding with `--encoding`"
+        ]
+    );
 }
 
 #[test]
-fn what_is_not_csv_or_json_lines_is_refused_by_name() {
+fn what_is_not_read_is_refused_by_name() {
     for (text, cause) in [
-        (&b"\x1f\x8b\x08\0\0\0\0\0"[..], "gzip"),
+        (&b"\x1f\x8b\x08\0\0\0\0\0"[..], "gzip data is cut short"),
+        (b"\xfd7zXZ\0\0\x04", "xz"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "spreadsheet"),
         (b"PK\x03\x04abc", "zip"),
         (b"PAR1\x15\x04\x15\0\0\0", "Parquet"),
-        (b"\n\x0d\n\x031.0\x10\0\x18\x01", "binary"),
-        (b"<?xml version=\"1.0\"?>\n<gpx/>", "XML"),
-        (b"[\n {\"id\": 1}\n]", "JSON array"),
-        (b"{\n \"id\": 1\n}", "one object a line"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+        (b"<?xml version=\"1.0\"?>\n<svg/>", "XML"),
+        (b"[]", "empty"),
         (b"", "empty"),
         (b"\n\n", "empty"),
     ] {

@@ -6,7 +6,11 @@ mod common;
 mod csv_properties;
 mod files;
 mod gtfs;
+mod json_documents;
 mod json_lines;
+mod packing;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod realtime;
 mod streams;
 mod sumo;

@@ -5,6 +5,7 @@ mod cases;
 mod columns;
 mod files;
 mod fleet_rules;
+mod inspect;
 mod manual;
 mod ready_rules;
 mod real_data;

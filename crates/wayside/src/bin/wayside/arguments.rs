@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
-use wayside_io::{Format, ReadOptions, Role, Source, TimeFormat, parse_timezone};
+use wayside_io::{Format, ReadOptions, Role, Source, TimeFormat, parse_encoding, parse_timezone};
 use wayside_model::time::{Duration, Time};
 use wayside_model::unit::{Dimension, Unit, parse_quantity};
 use wayside_model::vectors::Vectors;
@@ -23,6 +24,8 @@ pub enum Command {
     Run(Run),
     /// Compile rules, and check them against an input's columns
     Check(Subject),
+    /// Show how an input is read, and what it holds
+    Inspect(Inspect),
     /// List the ready rules that `use NAME` brings into a rules file, or show one
     Library {
         /// The rule to show, with what it needs and what can be set
@@ -43,6 +46,33 @@ pub enum NetFormat {
     Text,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// Files, folders or zip archives of events; `-` is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// How to print it
+    #[arg(short, long, value_enum, default_value = "text")]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub limit: SpeedLimit,
+}
+
+#[derive(Args)]
+pub struct SpeedLimit {
+    /// Drop a longitude and latitude that takes more than this to reach
+    #[arg(long, value_name = "SPEED", default_value = "350 m/s", value_parser = speed, help_heading = "Dirty data")]
+    pub max_speed: f64,
+}
+
 #[derive(Args)]
 pub struct Subject {
     /// A file of rules
@@ -58,7 +88,7 @@ pub struct Subject {
 pub struct Run {
     /// A file of rules
     pub rules: PathBuf,
-    /// Events as CSV, JSON Lines or SUMO's output, in any order; `-` is standard input, as a stream
+    /// Files, folders or zip archives of events, in any order; `-` is standard input, as a stream
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// table, jsonl, csv or geojson [default: by the file's ending, else a table on a terminal and jsonl elsewhere]
@@ -78,9 +108,8 @@ pub struct Run {
     pub quiet: bool,
     #[command(flatten)]
     pub reading: Reading,
-    /// Drop a longitude and latitude that takes more than this to reach
-    #[arg(long, value_name = "SPEED", default_value = "350 m/s", value_parser = speed, help_heading = "Dirty data")]
-    pub max_speed: f64,
+    #[command(flatten)]
+    pub limit: SpeedLimit,
     /// On a stream, how long to wait for events that are out of order
     #[arg(long, value_name = "DURATION", default_value = "0 s", value_parser = duration, help_heading = "Dirty data")]
     pub lateness: Duration,
@@ -113,6 +142,9 @@ pub struct Reading {
     /// The first line of the CSV is a record
     #[arg(long)]
     no_header: bool,
+    /// The encoding of text that is not Unicode, such as windows-1250 or shift_jis
+    #[arg(long, value_name = "NAME", value_parser = parse_encoding)]
+    encoding: Option<&'static Encoding>,
     /// When the first message came, for V2X and NMEA logs that give only a part of their time
     #[arg(long, value_name = "TIME", value_parser = ReadOptions::parse_received)]
     received: Option<Time>,
@@ -126,6 +158,7 @@ impl Reading {
             time_format: self.time_format.clone(),
             timezone: self.input_timezone.clone(),
             no_header: self.no_header,
+            encoding: self.encoding,
             received: self.received,
             vectors: vectors(),
         }

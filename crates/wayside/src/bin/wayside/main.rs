@@ -2,6 +2,7 @@
 
 mod arguments;
 mod destination;
+mod inspect;
 mod library;
 mod rules;
 mod run;
@@ -34,10 +35,22 @@ impl From<RunError> for Failure {
     }
 }
 
+/// Another's decoder may panic on a damaged file, and the reader then reports the damage.
+fn keep_decoders_quiet() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().name() != Some(wayside_io::DECODING_THREAD) {
+            report(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    keep_decoders_quiet();
     let result = match Arguments::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Check(subject) => check(&subject),
+        Command::Inspect(arguments) => inspect::inspect(&arguments),
         Command::Library { name } => library::show(name.as_deref()),
         Command::Explain { subject, .. } => explain(&subject),
     };

@@ -10,7 +10,7 @@ use wayside_model::hash::KEY_GROUPS;
 use wayside_model::suggest::quote;
 use wayside_runtime::{Inputs, RunError, Settings, Warning, counted};
 
-use crate::arguments::{self, Run};
+use crate::arguments::{self, Run, SpeedLimit};
 use crate::destination::Destination;
 use crate::rules::RulesFile;
 use crate::signals::Signals;
@@ -25,7 +25,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
     let inputs = Inputs::open(arguments::sources(&arguments.inputs), arguments.reading.options())?;
     let program = file.compile(Some(inputs.schema()))?;
     let named = program.files.iter().map(|name| arguments.rules.with_file_name(name));
-    refuse_to_overwrite(arguments, named)?;
+    refuse_to_overwrite(arguments, named.chain(inputs.files().iter().cloned()))?;
 
     let is_stream = inputs.is_stream();
     let destination = Destination::new(arguments.output.as_deref(), is_stream, true)?;
@@ -48,7 +48,12 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
     if is_stream {
         signals.listen()?;
     }
-    let settings = Settings { stop: signals.stop.clone(), ..settings(arguments) };
+    let settings = Settings {
+        stop: signals.stop.clone(),
+        lateness: arguments.lateness,
+        is_strict: arguments.strict,
+        ..settings(arguments.threads, &arguments.limit)
+    };
 
     let result = wayside_runtime::run(&program, inputs, &settings, &mut printer, &mut watcher);
     // The rejects matter most when the run has failed.
@@ -78,15 +83,13 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
     signals.exit_status().map_or(Ok(()), |status| Err(Failure::Signal(status)))
 }
 
-fn settings(arguments: &Run) -> Settings {
+pub fn settings(threads: Option<u16>, limit: &SpeedLimit) -> Settings {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(KEY_GROUPS);
     Settings {
-        threads: arguments.threads.map_or_else(cores, usize::from),
-        lateness: arguments.lateness,
-        is_strict: arguments.strict,
+        threads: threads.map_or_else(cores, usize::from),
         engine: Options {
             vectors: arguments::vectors(),
-            max_speed: arguments.max_speed,
+            max_speed: limit.max_speed,
             ..Options::default()
         },
         ..Settings::default()
@@ -112,15 +115,16 @@ fn format(arguments: &Run) -> Result<Format, RunError> {
     }
 }
 
-/// `named` are the zones and tables that the rules read.
+/// `named` are the inputs, and the zones and tables that the rules read.
 fn refuse_to_overwrite(
     arguments: &Run,
     named: impl Iterator<Item = PathBuf>,
 ) -> Result<(), RunError> {
     let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let read = arguments.inputs.iter().chain([&arguments.rules]).cloned().chain(named);
+    // Zones in a zip archive have a path that goes on into it.
+    let read = named.chain([arguments.rules.clone()]);
     let mut in_use: Vec<_> =
-        read.filter(|path| path.as_os_str() != "-").filter_map(|path| resolve(&path)).collect();
+        read.filter_map(|path| resolve(path.ancestors().find(|it| it.exists())?)).collect();
     for (flag, path) in [("--output", &arguments.output), ("--rejects", &arguments.rejects)] {
         let Some(path) = path.as_deref().filter(|path| path.is_file() || !path.exists()) else {
             continue;

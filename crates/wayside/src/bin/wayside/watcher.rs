@@ -26,15 +26,17 @@ pub struct Watcher {
 }
 
 impl Watcher {
+    pub fn of_progress(shows_progress: bool) -> Watcher {
+        let (started, phase) = (Instant::now(), (Phase::Reading, None));
+        Watcher { started, shows_progress, phase, bar: None, rejects: None, left_to_show: 0 }
+    }
+
     pub fn new(rejects: Option<Destination>, is_stream: bool, arguments: &Run) -> Watcher {
         Watcher {
-            started: Instant::now(),
-            shows_progress: !is_stream && !arguments.quiet,
-            phase: (Phase::Reading, None),
-            bar: None,
             rejects,
             // A strict run names its one reject as it fails.
             left_to_show: if is_stream && !arguments.strict { SHOWN_LIVE } else { 0 },
+            ..Watcher::of_progress(!is_stream && !arguments.quiet)
         }
     }
 
