@@ -9,7 +9,7 @@ use wayside_model::event::Event;
 use wayside_model::matches::{Match, Turn};
 use wayside_model::time::Time;
 
-use crate::events::Sightings;
+use crate::events::{Change, Sightings};
 use crate::token::Token;
 
 #[derive(Clone, Debug)]
@@ -40,6 +40,7 @@ pub(crate) enum Load {
     Tokens { port: usize, tokens: Vec<Token> },
     Events(Vec<Relayed>),
     Sightings(Arc<Sightings>),
+    Changes(Arc<Vec<Change>>),
 }
 
 /// Must reach its shard by its round of the same epoch, in any order.

@@ -145,17 +145,19 @@ impl Shard {
             Moment { seal: epoch.seal, is_last: epoch.is_last },
             context,
         );
-        for (transition, sightings) in stream.take_sightings(stream_plan) {
-            let sightings = Arc::new(sightings);
+        if round != stream_plan.round {
+            return;
+        }
+        let sightings = stream.take_sightings(stream_plan).into_iter();
+        let changes = stream.take_changes(stream_plan, epoch.seal).into_iter();
+        let loads = sightings
+            .map(|(transition, it)| (transition, Load::Sightings(Arc::new(it))))
+            .chain(changes.map(|(transition, it)| (transition, Load::Changes(Arc::new(it)))));
+        for (transition, load) in loads {
             let others = (0..self.share.count).filter(|&shard| shard != self.share.index);
-            let parcel = |shard| Parcel {
-                shard,
-                round: round + 1,
-                transition,
-                load: Load::Sightings(sightings.clone()),
-            };
+            let parcel = |shard| Parcel { shard, round: round + 1, transition, load: load.clone() };
             output.parcels.extend(others.map(parcel));
-            self.sightings[transition].push(sightings);
+            self.receive(transition, load);
         }
     }
 
@@ -253,6 +255,15 @@ impl Shard {
         match load {
             Load::Tokens { port, tokens } => self.marking.put(transition, port, tokens),
             Load::Sightings(sightings) => self.sightings[transition].push(sightings),
+            Load::Changes(changes) => {
+                let place = self.plan.net.transitions[transition].inputs[0];
+                let stream = self.plan.streams.partition_point(|stream| stream.place < place);
+                self.streams[stream].receive_changes(
+                    &self.plan.streams[stream],
+                    transition,
+                    &changes,
+                );
+            }
             Load::Events(events) => {
                 let stream = self.plan.streams.partition_point(|stream| stream.place < transition);
                 self.relayed[stream].extend(events);

@@ -10,7 +10,7 @@ use crate::shape::{Shape, widening_reaches};
 use crate::space::Space;
 
 /// In metres. Distances closer together than this differ only by rounding.
-const HAIR: f64 = 1e-6;
+pub(crate) const HAIR: f64 = 1e-6;
 
 /// The nearer one is the lesser, and of two as near the earlier.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -33,7 +33,7 @@ impl Shape {
         widening_reaches().find_map(|reach| self.approach_within(from, to, reach))
     }
 
-    fn approach_within(&self, from: Point, to: Point, reach: f64) -> Option<Approach> {
+    pub(crate) fn approach_within(&self, from: Point, to: Point, reach: f64) -> Option<Approach> {
         if self.covers(from) {
             return Some(Approach { metres: 0.0, share: 0.0 });
         }

@@ -7,6 +7,7 @@ mod bounds;
 pub mod cells;
 pub mod crowd;
 pub mod encounter;
+pub mod footprint;
 pub mod geometry;
 pub mod grid;
 pub mod layer;

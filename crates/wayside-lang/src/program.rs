@@ -221,6 +221,8 @@ pub enum Way {
     Every,
     /// Along the heading, as far as this.
     Ahead(f64),
+    /// Under the footprint.
+    Touch,
 }
 
 #[derive(Clone, Debug)]
@@ -436,6 +438,12 @@ impl Program {
                 }
                 _ if !is_of_input => {}
                 Term::Ray(_) => measures[Measure::Heading as usize] = true,
+                Term::Touches(..) => {
+                    kinds = true;
+                    for measure in [Measure::Heading, Measure::Length, Measure::Width] {
+                        measures[measure as usize] = true;
+                    }
+                }
                 Term::Attribute(Attribute::Kind) => kinds = true,
                 Term::Attribute(Attribute::Field(name)) => drop(fields.insert(name.to_string())),
                 Term::Attribute(Attribute::Measure(measure)) => {

@@ -12,6 +12,7 @@ use wayside_model::schema::Measure;
 use wayside_model::time::Duration;
 
 use crate::expr::Expr;
+use crate::program::Way;
 
 /// An index into a rule's variables, and so into a binding.
 pub type Var = usize;
@@ -49,6 +50,22 @@ pub enum Term {
     Ray(Ray),
     /// Of the run that this step makes. It stands alone as that step's reading.
     OfRun(StepId, OfRun),
+    /// Whether the event's footprint overlaps the zone of this variable, or else any of the layer.
+    Touches(Arc<Layer>, Option<Var>),
+    /// How many agents are counted at the event's instant, in the zone of this variable if any.
+    Headcount(Arc<Counted>, Option<Var>),
+}
+
+/// Which agents of the lead's stream count: those whose latest event is recent and passes.
+#[derive(Clone, Debug, Serialize)]
+pub struct Counted {
+    /// Its only variable is 0, the zone.
+    pub condition: Expr<Term>,
+    /// Where each zone is counted by itself, how to find those that an event may be in.
+    pub zones: Option<(Arc<Layer>, Way)>,
+    /// In the rule author's words.
+    #[serde(skip)]
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -204,6 +221,7 @@ impl Term {
             Term::Previous(term) => term.var(),
             Term::Partner(var, _) | Term::Gauge(var, _) => Some(*var),
             Term::Ray(ray) => ray.var,
+            Term::Touches(_, var) | Term::Headcount(_, var) => *var,
             Term::Subject(var) | Term::Property(Property { var, .. }) => Some(*var),
             _ => None,
         }
@@ -228,6 +246,8 @@ impl Term {
             | Term::Ago(..)
             | Term::Partner(..)
             | Term::Gauge(..)
+            | Term::Touches(..)
+            | Term::Headcount(..)
             | Term::Ray(_) => true,
             _ => false,
         }
@@ -244,6 +264,13 @@ impl Expr<Term> {
             .into_iter()
             .flat_map(|term| [term.var(), term.inner().and_then(Term::var)])
             .flatten()
+    }
+
+    pub fn headcounts(&self) -> impl Iterator<Item = &Arc<Counted>> {
+        self.leaves().into_iter().filter_map(|term| match term {
+            Term::Headcount(counted, _) => Some(counted),
+            _ => None,
+        })
     }
 
     /// Whether a step's condition reads a label.

@@ -3,7 +3,8 @@
 use wayside_geo::encounter::{Body, Encounter};
 use wayside_geo::grid::with_cells;
 use wayside_lang::program::{Partners, Sight, freshness};
-use wayside_lang::term::{Gauge, Var};
+use wayside_lang::term::{Counted, Gauge, Var};
+use wayside_model::Text;
 use wayside_model::location::Point;
 use wayside_model::matches::Binding;
 use wayside_model::schema::Measure;
@@ -11,12 +12,25 @@ use wayside_model::value::{Value, ValueRef};
 
 use crate::found::Found;
 use crate::motion;
-use crate::track::Sighting;
+use crate::track::{Report, Sighting};
 use crate::value::Scope;
 
 /// The last event of the agent that `var` took, up to and including the lead's instant.
 pub fn last_seen<'a>(lead: Sighting<'a>, var: Var, binding: &Binding) -> Option<Sighting<'a>> {
-    let track = lead.partners.get(&var)?.of(binding[var].as_ref()?)?;
+    latest(lead.partners.get(&var)?.of(binding[var].as_ref()?)?, lead)
+}
+
+/// The agents of the lead's source, itself too, whose latest event is recent and counts.
+pub fn headcount(counted: &Counted, zone: Option<Text>, lead: Sighting) -> usize {
+    let counts = |other: &Sighting| {
+        let found = Found::of_event(0, *other, Binding::from_elem(zone.clone(), 1));
+        lead.time() - other.time() <= lead.max_gap
+            && Scope::of_match(&found).at(*other).holds(&counted.condition)
+    };
+    lead.peers.iter().filter_map(|(_, track)| latest(track, lead)).filter(counts).count()
+}
+
+fn latest<'a>(track: &'a [Report], lead: Sighting<'a>) -> Option<Sighting<'a>> {
     let index = track.iter().rposition(|report| report.turn.time <= lead.time())?;
     Some(Sighting { track, index, ..lead })
 }

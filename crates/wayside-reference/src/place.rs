@@ -2,8 +2,9 @@
 
 use wayside_geo::approach::Approach;
 use wayside_geo::cells::CellSet;
+use wayside_geo::footprint::Footprint;
 use wayside_geo::grid::{Grid, with_cells};
-use wayside_geo::layer::Layer;
+use wayside_geo::layer::{Layer, Zone};
 use wayside_geo::shape::Shape;
 use wayside_lang::term::{Place, Probe, Ray, Var};
 use wayside_model::location::Point;
@@ -47,14 +48,28 @@ pub fn read(place: &Place, now: Sighting, binding: &Binding) -> Option<Value> {
 /// The metres along the heading to the first zone that is met.
 pub fn ahead(ray: &Ray, now: Sighting, binding: &Binding) -> Option<f64> {
     let (point, heading) = (now.point()?, motion::measure(now, Measure::Heading)?);
-    let zones = match ray.var {
-        Some(var) => std::slice::from_ref(&ray.layer.zones[zone_of(&ray.layer, var, binding)?]),
-        None => &ray.layer.zones[..],
-    };
-    zones
+    zones_meant(&ray.layer, ray.var, binding)?
         .iter()
         .filter_map(|it| it.shape.distance_along(point, heading, ray.range))
         .reduce(f64::min)
+}
+
+pub fn touches(layer: &Layer, var: Option<Var>, now: Sighting, binding: &Binding) -> Option<bool> {
+    let footprint = Footprint {
+        centre: now.point()?,
+        heading: motion::measure(now, Measure::Heading)?,
+        length: motion::measure(now, Measure::Length)?,
+        width: motion::measure(now, Measure::Width)?,
+    };
+    Some(zones_meant(layer, var, binding)?.iter().any(|zone| footprint.touches(&zone.shape)))
+}
+
+/// The variable's zone, or else all.
+fn zones_meant<'a>(layer: &'a Layer, var: Option<Var>, binding: &Binding) -> Option<&'a [Zone]> {
+    Some(match var {
+        Some(var) => std::slice::from_ref(&layer.zones[zone_of(layer, var, binding)?]),
+        None => &layer.zones,
+    })
 }
 
 /// The position in `layer` of the zone that `var` took.

@@ -24,7 +24,8 @@ impl<'a> Search<'a> {
             let mut binding = Binding::from_elem(None, self.rule.variables.len());
             binding[step.lead] = Some(id.clone());
             trials.extend((0..track.len()).map(|index| {
-                let event = Sighting { track, index, max_gap, forget, space, partners };
+                let event =
+                    Sighting { track, index, max_gap, forget, space, peers: tracks, partners };
                 Found::of_event(step.id, event, binding.clone())
             }));
         }

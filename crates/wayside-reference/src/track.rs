@@ -69,6 +69,8 @@ pub struct Sighting<'a> {
     pub max_gap: Duration,
     pub forget: Duration,
     pub space: Space,
+    /// Those of all the agents of the lead's source.
+    pub peers: &'a Tracks,
     /// Where each partner's events are.
     pub partners: &'a BTreeMap<Var, &'a Tracks>,
 }

@@ -55,6 +55,13 @@ impl<'s, 'a> Scope<'s, 'a> {
             Term::Previous(term) => self.at(self.event?.linked_previous()?).read(term),
             Term::Ago(age, term) => self.at(self.event?.ago(*age)?).read(term),
             Term::Ray(ray) => number(place::ahead(ray, self.event?, &last()?.binding)?),
+            Term::Touches(layer, var) => {
+                Some(Value::Truth(place::touches(layer, *var, self.event?, &last()?.binding)?))
+            }
+            Term::Headcount(counted, var) => {
+                let zone = var.and_then(|var| last()?.binding[var].clone());
+                number(partner::headcount(counted, zone, self.event?) as f64)
+            }
             Term::Partner(var, term) => match &**term {
                 Term::Place(Place::Shapes { layer, var: Some(zone), .. }) => {
                     let zone = &layer.zones[place::zone_of(layer, *zone, &last()?.binding)?];

@@ -66,6 +66,7 @@ pub enum Way {
     Every,
     /// With the column of headings.
     Ahead(f64, Numbers),
+    Touch(Numbers),
 }
 
 impl Site {
@@ -82,7 +83,7 @@ impl Site {
 
     #[inline]
     pub fn bind(&self, frame: &Frame<'_>, row: usize, made: &mut impl FnMut(Token)) {
-        if self.ties.is_empty() {
+        if self.ties.is_empty() && self.condition.is_none() {
             return made(self.token(frame, row, &[]));
         }
         let mut zones: SmallVec<[u32; 8]> = SmallVec::from_buf([0; 8]);
@@ -168,7 +169,14 @@ impl Site {
 }
 
 impl Way {
-    fn find(&self, layer: &Layer, frame: &Frame<'_>, row: usize, zones: &[u32], found: &mut Zones) {
+    pub fn find(
+        &self,
+        layer: &Layer,
+        frame: &Frame<'_>,
+        row: usize,
+        zones: &[u32],
+        found: &mut Zones,
+    ) {
         match self {
             Way::Visit(presence, probe) => {
                 let visits = frame.columns[*presence].visits.of(row);
@@ -207,6 +215,11 @@ impl Way {
                         0.0,
                         found,
                     );
+                }
+            }
+            Way::Touch(headings) => {
+                if let Some(footprint) = frame.footprint(row, *headings) {
+                    layer.near_footprint(&footprint, found);
                 }
             }
             Way::Every => found.extend(0..layer.zones.len() as u32),

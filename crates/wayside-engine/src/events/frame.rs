@@ -1,15 +1,17 @@
 //! A block of events with the columns derived for it. Rows count from the block's first.
 
+use wayside_geo::footprint::Footprint;
 use wayside_geo::space::Space;
 use wayside_model::batch::Batch;
 use wayside_model::hash::combine;
 use wayside_model::location::{Location, Point};
 use wayside_model::matches::Turn;
-use wayside_model::schema::Measure;
+use wayside_model::schema::{Measure, usual_size};
 use wayside_model::time::Time;
 use wayside_model::value::Value;
 
 use super::agents::Arrivals;
+use super::headcount::Totals;
 use super::presence::Visits;
 use super::roster::Id;
 use super::scene::Scene;
@@ -89,6 +91,8 @@ pub struct Frame<'a> {
     pub columns: &'a [Column],
     /// Focused on the row at hand. Empty for steps with no partners.
     pub scenes: &'a [Scene],
+    /// By headcount. Empty in the stream's own round.
+    pub totals: &'a [Totals],
     pub seconds: &'a [(u32, u32)],
 }
 
@@ -100,6 +104,7 @@ impl<'a> Frame<'a> {
             space,
             columns: &[],
             scenes: &[],
+            totals: &[],
             seconds: &arrivals.seconds,
         }
     }
@@ -119,6 +124,19 @@ impl<'a> Frame<'a> {
             Some(point) => point.known().map_or(Location::Missing, Location::Point),
             None => self.block.batch.location(self.block.offset + row),
         }
+    }
+
+    /// The length or the width, as reported or else as is usual for the kind.
+    pub fn size(&self, row: usize, measure: Measure) -> f64 {
+        let (length, width) = usual_size(self.block.batch.kind(self.block.offset + row));
+        let reported = self.block.reported(measure).get(row).copied().filter(|it| !it.is_nan());
+        reported.unwrap_or(if measure == Measure::Length { length } else { width })
+    }
+
+    pub fn footprint(&self, row: usize, headings: Numbers) -> Option<Footprint> {
+        let heading = Some(self.numbers(headings)[row]).filter(|it| !it.is_nan())?;
+        let [length, width] = [Measure::Length, Measure::Width].map(|it| self.size(row, it));
+        Some(Footprint { centre: self.point(row)?, heading, length, width })
     }
 
     /// Names the event in the ids of matches. It does not depend on how the record was written.

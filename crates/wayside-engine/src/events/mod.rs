@@ -10,6 +10,7 @@ mod bind;
 mod census;
 mod frame;
 mod guard;
+mod headcount;
 mod index;
 mod motion;
 mod place;
@@ -39,6 +40,8 @@ use self::agents::{Agents, Arrivals};
 use self::census::Census;
 use self::frame::{Block, Column, Frame, Ranks};
 use self::guard::Sieve;
+pub use self::headcount::Change;
+use self::headcount::{Members, Totals};
 pub use self::plan::{StreamPlan, plan_streams};
 pub use self::short_chain::ShortChainPlan;
 use self::speed_check::SpeedCheck;
@@ -98,6 +101,9 @@ pub struct Stream {
     stages: Vec<Stage>,
     /// By watch, those of this epoch so far.
     sightings: Vec<Sightings>,
+    /// These two are by headcount.
+    members: Vec<Members>,
+    totals: Vec<Totals>,
     /// This epoch's blocks, for the later stages.
     kept: Vec<(Rows, Arrivals, Vec<Column>)>,
     spare: Vec<(Arrivals, Vec<Column>)>,
@@ -118,6 +124,8 @@ impl Stream {
                 .map(|stage| Stage::new(stage, plan, stream.space))
                 .collect(),
             sightings: stream.watches.iter().map(|_| Sightings::default()).collect(),
+            members: stream.headcounts.iter().map(|_| Members::default()).collect(),
+            totals: stream.headcounts.iter().map(Totals::new).collect(),
             kept: Vec::new(),
             spare: Vec::new(),
             census: Census::new(if stream.is_input() { &plan.expectations } else { &[] }),
@@ -195,6 +203,9 @@ impl Stream {
         for (sightings, watch) in self.sightings.iter_mut().zip(&stream.watches) {
             sightings.add(watch, &frame, &self.arrivals);
         }
+        for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {
+            members.advance(headcount, &frame, &self.arrivals);
+        }
         if self.stages.len() > 1 {
             let (arrivals, mut columns) = self.spare.pop().unwrap_or_default();
             columns.resize_with(stream.trackers.len(), Column::default);
@@ -214,6 +225,18 @@ impl Stream {
             .collect()
     }
 
+    /// How each headcount has changed on this shard in this epoch, with its transition.
+    pub fn take_changes(&mut self, stream: &StreamPlan, seal: Time) -> Vec<(usize, Vec<Change>)> {
+        let all = stream.headcounts.iter().zip(&mut self.members);
+        let changes = all.map(|(plan, members)| (plan.transition, members.take_changes(seal)));
+        changes.filter(|it| !it.1.is_empty()).collect()
+    }
+
+    pub fn receive_changes(&mut self, stream: &StreamPlan, transition: usize, changes: &[Change]) {
+        let all = stream.headcounts.iter().zip(&mut self.totals);
+        all.filter(|it| it.0.transition == transition).for_each(|it| it.1.receive(changes));
+    }
+
     /// Ends a round, in which the events have been taken if it is the stream's first.
     pub fn end_round(
         &mut self,
@@ -226,14 +249,19 @@ impl Stream {
             return;
         };
         let (stage, plan) = (&mut self.stages[index], &stream.stages[index]);
+        if index == 1 {
+            self.totals.iter_mut().for_each(Totals::add_up);
+        }
         for (rows, arrivals, columns) in self.kept.iter().filter(|_| index > 0) {
             let frame = Frame::new(rows.block(), arrivals, stream.space).with(columns);
+            let frame = Frame { totals: &self.totals, ..frame };
             stage.run(plan, (&stream.guards, &mut self.sieve), frame, arrivals, context);
         }
         stage.seal(plan, moment, context);
         if index + 1 == self.stages.len() {
             self.spare
                 .extend(self.kept.drain(..).map(|(_, arrivals, columns)| (arrivals, columns)));
+            self.totals.iter_mut().for_each(Totals::end_epoch);
             self.agents.reclaim(moment.next() - stream.forget.max(context.plan.forget));
         }
     }
@@ -242,6 +270,9 @@ impl Stream {
         self.agents.save(plan.net.transitions[stream.place].id, snapshot);
         for (slot, id, group) in self.agents.each() {
             self.trackers.save(&stream.trackers, slot, id, group, snapshot);
+        }
+        for (members, headcount) in self.members.iter().zip(&stream.headcounts) {
+            members.save(headcount, &self.agents, snapshot);
         }
         for (stage, stage_plan) in self.stages.iter().zip(&stream.stages) {
             stage.save(stage_plan, plan, &self.agents, share, snapshot);
@@ -256,16 +287,21 @@ impl Stream {
     ) -> Result<(), SnapshotError> {
         self.agents.load(plan.net.transitions[stream.place].id, from)?;
         let is_new = self.trackers.load(&stream.trackers, &self.agents, from)?;
-        if is_new.contains(&true) {
+        for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {
+            members.load(headcount, &self.agents, from)?;
+        }
+        if is_new.contains(&true) || self.members.iter().any(Members::is_empty) {
             // A rule that has just been activated starts from each agent's previous event.
             let (batch, ats) = self.agents.replay_previous(&stream.layout, &mut self.arrivals);
             let block = Block { batch: &batch, ats: &ats, offset: 0, ranks: Ranks::From(0) };
             let mut seeded = Trackers::new(&stream.trackers);
-            seeded.advance(
-                &stream.trackers,
-                Frame::new(block, &self.arrivals, stream.space),
-                &self.arrivals,
-            );
+            let frame = Frame::new(block, &self.arrivals, stream.space);
+            seeded.advance(&stream.trackers, frame, &self.arrivals);
+            for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {
+                if members.is_empty() {
+                    members.advance(headcount, &frame.with(&seeded.columns), &self.arrivals);
+                }
+            }
             self.trackers.adopt(seeded, &is_new);
         }
         let mut stages = self.stages.iter_mut().zip(&stream.stages);

@@ -1,6 +1,7 @@
 //! Tests and measures of place, for one event.
 
 use smallvec::SmallVec;
+use wayside_geo::footprint::Footprint;
 use wayside_geo::grid::with_cells;
 use wayside_geo::layer::Layer;
 use wayside_geo::shape::Shape;
@@ -161,6 +162,21 @@ pub fn read_ray(ray: &Ray, point: Option<Point>, heading: f64, zones: &[u32]) ->
             .filter_map(|zone| ray.layer.shape(zone).distance_along(point, heading, ray.range))
             .reduce(f64::min),
     )
+}
+
+/// Of one zone, or else of any.
+pub fn read_touch(
+    layer: &Layer,
+    zone: Option<u32>,
+    footprint: Option<Footprint>,
+) -> ValueRef<'static> {
+    ValueRef::truth(footprint.map(|footprint| {
+        let mut near = Zones::from_iter(zone);
+        if zone.is_none() {
+            layer.near_footprint(&footprint, &mut near);
+        }
+        near.into_iter().any(|zone| footprint.touches(layer.shape(zone)))
+    }))
 }
 
 fn number(number: Option<f64>) -> ValueRef<'static> {

@@ -6,11 +6,11 @@ use wayside_geo::layer::Layer;
 use wayside_lang::expr::Expr;
 use wayside_lang::term::{Gauge, Property, Ray, Var};
 use wayside_model::location::Location;
-use wayside_model::schema::{Measure, usual_size};
+use wayside_model::schema::Measure;
 use wayside_model::value::ValueRef;
 
 use super::frame::{Frame, Numbers};
-use super::place::{PlaceReading, read_ray};
+use super::place::{PlaceReading, read_ray, read_touch};
 
 #[derive(Clone, Debug)]
 pub enum Reading {
@@ -39,6 +39,10 @@ pub enum Reading {
     Partner(Var, usize, OfPartner),
     /// No value: a step captures the point with it, for its run to measure from.
     Spread,
+    /// With the column of headings.
+    Touches(Arc<Layer>, Option<Var>, Numbers),
+    /// One of the stream's, for the zone that the variable took.
+    Headcount(usize, Option<Var>),
 }
 
 #[derive(Clone, Debug)]
@@ -73,16 +77,7 @@ impl Reading {
             Reading::Located => {
                 ValueRef::truth((frame.location(row) != Location::Missing).then_some(true))
             }
-            Reading::Size(measure) => {
-                let (length, width) = usual_size(batch.kind(index));
-                let reported =
-                    frame.block.reported(*measure).get(row).copied().filter(|it| !it.is_nan());
-                ValueRef::number(reported.unwrap_or(if *measure == Measure::Length {
-                    length
-                } else {
-                    width
-                }))
-            }
+            Reading::Size(measure) => ValueRef::number(frame.size(row, *measure)),
             Reading::Number(numbers) => ValueRef::number(frame.numbers(*numbers)[row]),
             Reading::Moved(trail) => {
                 let step = frame.columns[*trail].from[row].known().zip(frame.point(row));
@@ -99,6 +94,13 @@ impl Reading {
             Reading::Place(place) => place.read(frame, row, zones),
             Reading::Ray(ray, headings) => {
                 read_ray(ray, frame.point(row), frame.numbers(*headings)[row], zones)
+            }
+            Reading::Touches(layer, var, headings) => {
+                read_touch(layer, var.map(|var| zones[var]), frame.footprint(row, *headings))
+            }
+            Reading::Headcount(index, var) => {
+                let zone = var.map_or(0, |var| zones[var]);
+                ValueRef::Number(frame.totals[*index].at(zone, frame.block.ats[row]) as f64)
             }
             Reading::Partner(var, scene, what) => {
                 let (scene, number) = (&frame.scenes[*scene], zones[*var]);

@@ -34,7 +34,10 @@ impl ShortChainPlan {
         let Action::Sequence(sequence) = &transition.action else { return None };
         let plain = |&input: &usize| match &net.transitions[input] {
             Transition { action: Action::Bind(it), inputs, .. }
-                if inputs[0] == 0 && it.ties.is_empty() && it.captures.is_empty() =>
+                if inputs[0] == 0
+                    && it.ties.is_empty()
+                    && it.condition.is_none()
+                    && it.captures.is_empty() =>
             {
                 Some(it)
             }

@@ -114,10 +114,14 @@ impl Checker<'_> {
             {
                 own(owner.name(), found);
             }
+            Form::Relation { .. } if self.column_named_touches(node).is_some() => {
+                found.reads_event = true
+            }
             Form::Relation { owner, object, .. } => {
                 probe(object, found);
                 own(owner.as_ref(), found);
             }
+            Form::Call { .. } if let Some(place) = self.counted_place(node) => probe(place, found),
             Form::Call { name, .. } if AGGREGATES.iter().any(|it| name.is(it.0)) => {
                 found.reads_match = true
             }
@@ -234,11 +238,13 @@ impl Checker<'_> {
             Scope::Match => {}
             Scope::Constant | Scope::Having => return Err(out_of_scope(node, scope)),
             _ => {
-                return Err(Diagnostic::error(
-                    node.span,
-                    "an aggregate is about a whole match, and not one event",
-                )
-                .help("use it in `where` or `emit`"));
+                let message = "an aggregate is about a whole match, and not one event";
+                let error =
+                    Diagnostic::error(node.span, message).help("use it in `where` or `emit`");
+                return Err(match fold {
+                    Fold::Count => error.help("here `count` takes a zone, a region or a layer, and counts the agents in it"),
+                    _ => error,
+                });
             }
         }
         let is_distinct = matches!(node.form, Form::Call { is_distinct: true, .. });
@@ -293,7 +299,7 @@ impl Checker<'_> {
             [_] if owner.is_some() && !steps.is_empty() => over(Fold::Count, steps, Attribute::End),
             _ => {
                 return Err(Diagnostic::error(node.span, "this is not something that `count` counts").help(
-                    "`count()` counts matches, `count(v)` the events that `v` led, and `count(distinct x)` values",
+                    "`count()` counts matches, `count(v)` the events that `v` led, `count(z)` the agents in a place, and `count(distinct x)` values",
                 ));
             }
         };

@@ -274,7 +274,7 @@ impl Checker<'_> {
         .help("name the column of kinds with `--column kind=NAME`"))
     }
 
-    fn has_column(&self, name: &str) -> bool {
+    pub(super) fn has_column(&self, name: &str) -> bool {
         position_of(self.schema.columns.iter().map(|column| column.name.as_str()), name).is_some()
     }
 

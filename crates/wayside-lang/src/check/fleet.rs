@@ -73,13 +73,9 @@ impl Checker<'_> {
 
     /// The label in `distance(x)`. A place of the same name goes first.
     pub(super) fn measured_label<'n>(&self, node: &'n Node) -> Option<&'n Name> {
-        let Form::Call { name, arguments, is_distinct: false } = &node.form else { return None };
-        let [object] = &arguments[..] else { return None };
-        object.name().filter(|it| {
-            name.is("distance")
-                && self.rule.label(&it.text).is_some()
-                && !self.areas.contains_key(&it.text)
-        })
+        let name = node.only_argument_of("distance")?.name()?;
+        (self.rule.label(&name.text).is_some() && !self.areas.contains_key(&name.text))
+            .then_some(name)
     }
 
     pub(super) fn distance_to_label(

@@ -52,6 +52,9 @@ impl Checker<'_> {
         arguments: &[Node],
         scope: Scope,
     ) -> Checked<Typed> {
+        if let Some(place) = self.counted_place(node) {
+            return self.headcount(node, place, scope);
+        }
         if let Some(&(_, fold)) = AGGREGATES.iter().find(|it| name.is(it.0)) {
             return self.aggregate(node, fold, scope);
         }
@@ -212,6 +215,7 @@ fn earlier(value: Typed, span: Span, wrap: impl Fn(Box<Term>) -> Term) -> Checke
                     (Term::Previous(_), Some(Probe::In | Probe::Distance | Probe::Bearing))
                 )
             }
+            Term::Headcount(..) => false,
             _ => term.var().is_none(),
         };
         Expr::Leaf(wrap(term.clone().into()))

@@ -7,6 +7,7 @@ mod cooldowns;
 mod declarations;
 mod fleet;
 mod functions;
+mod occupancy;
 mod partners;
 mod patterns;
 mod places;

@@ -205,7 +205,7 @@ impl Checker<'_> {
     }
 
     /// The test that an event is of a variable's kinds, or of its one agent.
-    fn membership(&self, var: Var, whose: impl Fn(Term) -> Term) -> Option<Condition> {
+    pub(super) fn membership(&self, var: Var, whose: impl Fn(Term) -> Term) -> Option<Condition> {
         let is = |attribute, collation, text: &str| {
             let subject = Expr::Leaf(whose(Term::Attribute(attribute)));
             Expr::Apply(Op::Compare(Comparison::Equal, collation), vec![subject, Expr::text(text)])

@@ -36,7 +36,10 @@ impl Checker<'_> {
     fn untied(&self, var: Var, span: Span) -> Diagnostic {
         let x = &self.rule.variables[var].name.text;
         let (what, ways) = match self.rule.layer_of(var) {
-            Some(_) => ("zone", format!("`in {x}`, `enters {x}`, `exits {x}`, `crosses {x}`")),
+            Some(_) => (
+                "zone",
+                format!("`in {x}`, `enters {x}`, `exits {x}`, `crosses {x}`, `touches {x}`"),
+            ),
             None => (
                 "agent",
                 format!(
@@ -64,7 +67,7 @@ fn cost(ways: &[Way]) -> u32 {
     let cost = |way: &Way| match way {
         Way::Probe(Probe::Enters | Probe::Exits) => 1,
         Way::Probe(Probe::In) | Way::Id(_) | Way::Cell(_) => 3,
-        Way::Ahead(_) => 8,
+        Way::Ahead(_) | Way::Touch => 8,
         Way::Probe(_) | Way::Near(_) => 10,
         Way::Every => 1000,
     };
@@ -95,6 +98,7 @@ impl Search<'_> {
                 Place::Cells { relation: PlaceRelation::In, grid, .. } => Way::Cell((*grid)?),
                 _ => Way::Probe(place.probe()?),
             },
+            Expr::Leaf(Term::Touches(_, var)) if *var == Some(self.var) => Way::Touch,
             Expr::Apply(Op::Compare(how, _), sides) => self
                 .compared(&sides[0], *how, &sides[1])
                 .or_else(|| self.compared(&sides[1], how.mirrored(), &sides[0]))?,

@@ -142,6 +142,9 @@ impl Checker<'_> {
                     "a list goes after `in`, cells after `loc in`, and times after `time during`",
                 ));
             }
+            Form::Relation { .. } if let Some(column) = self.column_named_touches(node) => {
+                self.value_by_form(&column, scope)?
+            }
             Form::Relation { owner, relation, object } => {
                 if let Some(elsewhere) = self.on_another_event(node, owner.as_ref(), scope)? {
                     return Ok(elsewhere);
@@ -155,6 +158,7 @@ impl Checker<'_> {
                         return Ok(Typed::leaf(Term::Gauge(var, gauge), Type::Truth));
                     }
                     Relation::Place(relation) => self.relate(relation, object, node.span)?,
+                    Relation::Touches(_) => return self.touches(object, node.span, scope),
                     Relation::Motion(probe) => self.probe(probe, object, node.span)?,
                 };
                 Typed::leaf(Term::Place(place), Type::Truth)
@@ -171,7 +175,15 @@ impl Checker<'_> {
     }
 
     pub(super) fn truth(&mut self, node: &Node, scope: Scope) -> Checked<Expr<Term>> {
-        let value = self.value(node, scope)?;
+        let value = match &node.form {
+            // A quantity is no condition, so this is not a column with its unit.
+            Form::Relation { relation: Relation::Touches(Some(_)), object, .. } => {
+                let (relation, object) = (Relation::Touches(None), object.clone());
+                let form = Form::Relation { owner: None, relation, object };
+                self.value(&Node { form, span: node.span }, scope)?
+            }
+            _ => self.value(node, scope)?,
+        };
         match value.ty {
             Type::Truth => Ok(value.expr),
             Type::Raw => {

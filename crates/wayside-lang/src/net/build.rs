@@ -81,7 +81,7 @@ impl Builder<'_> {
         if index == next {
             let moves = |from: &Transition| match action {
                 Action::Arrive => true,
-                Action::Bind(_) => matches!(from.action, Action::Watch(_)),
+                Action::Bind(_) => matches!(from.action, Action::Watch(_) | Action::Headcount(..)),
                 _ => from.home != home,
             };
             let rounds =
@@ -282,7 +282,11 @@ impl Builder<'_> {
         let condition = (!tied.is_empty())
             .then(|| Expr::Apply(Op::And, tied.iter().map(|it| it.to_expr()).collect()));
         let captures = self.slots.captures(step);
-        let has_memory = !step.ties.is_empty() || captures.iter().any(|it| has_memory(&it.value));
+        let read = condition.iter().chain(captures.iter().map(|it| &it.value));
+        let headcounts: Vec<_> = read.flat_map(Expr::headcounts).cloned().collect();
+        let has_memory = condition.is_some()
+            || !step.ties.is_empty()
+            || captures.iter().any(|it| has_memory(&it.value));
         let binder = Binder {
             lead: step.lead,
             variables: self.rule.variables.len(),
@@ -307,11 +311,17 @@ impl Builder<'_> {
                 "each agent as last seen".into(),
             ));
         }
+        for counted in headcounts {
+            let label =
+                format!("count the {} until silent for over {}", counted.text, step.max_gap);
+            let input = self.after(vec![place], Action::Headcount(counted, history), label);
+            inputs.extend((!inputs.contains(&input)).then_some(input));
+        }
         self.add(inputs, Action::Bind(binder), Home::Key(step.lead), timing, label)
     }
 
-    /// The transitions for what the event alone decides. Terms that need zones go to `tied`, and
-    /// those that read a label are left to the sequence.
+    /// The transitions for what the event alone decides. Terms that need zones or other agents go
+    /// to `tied`, and those that read a label are left to the sequence.
     fn guard<'c>(
         &mut self,
         condition: &'c Condition,
@@ -323,7 +333,7 @@ impl Builder<'_> {
             Condition::Series(parts) => (Action::Series, parts, "in series"),
             Condition::Parallel(parts) => (Action::Parallel, parts, "in parallel"),
             _ if condition.to_expr().reads_other_steps() => return None,
-            _ if condition.to_expr().vars().next().is_some() => {
+            _ if needs_others(&condition.to_expr()) => {
                 tied.push(condition);
                 return None;
             }
@@ -345,4 +355,8 @@ impl Builder<'_> {
 
 fn has_memory(expr: &Expr<Term>) -> bool {
     expr.leaves().into_iter().any(Term::has_memory)
+}
+
+fn needs_others(expr: &Expr<Term>) -> bool {
+    expr.vars().next().is_some() || expr.headcounts().next().is_some()
 }

@@ -16,7 +16,7 @@ use wayside_model::time::{Duration, Time};
 
 use crate::expr::Expr;
 use crate::program::{Cooldown, Operator, Rule, Schedule, Tie};
-use crate::term::{Fold, Property, Term, Var};
+use crate::term::{Counted, Fold, Property, Term, Var};
 
 #[derive(Debug)]
 pub struct Net {
@@ -85,7 +85,8 @@ pub enum Action {
     Series,
     Parallel,
     Choice,
-    /// Its inputs are an input place, perhaps a guard, and a watch for each of its partners.
+    /// Its inputs are an input place, perhaps a guard, a watch for each of its partners, and the
+    /// headcounts that it reads.
     Bind(Binder),
     Run(Run),
     Sequence(Sequence),
@@ -110,6 +111,8 @@ pub enum Action {
     Watch(History),
     /// A run that goes on past events that fail, if one matches again within this time.
     LenientRun(Run, Duration),
+    /// Follows which agents are in each zone, and shows every shard how many they are.
+    Headcount(Arc<Counted>, History),
 }
 
 /// What can be read from a token.
@@ -261,7 +264,7 @@ impl Transition {
         Some(match self.action {
             Action::Arrive => return None,
             Action::Test(..) => Class::Start,
-            Action::Watch(_) => Class::Start,
+            Action::Watch(_) | Action::Headcount(..) => Class::Start,
             Action::Bind(_) if self.inputs.len() == 1 => Class::Start,
             Action::Parallel | Action::Pair(_) => Class::Parallel,
             Action::End(_) => Class::End,

@@ -7,9 +7,9 @@ use super::lexer::{Kind, tokenize};
 use super::{Cooldown, Emit, File, Grid, Name, Rule, Setting, Table, Variable, Zones, steim};
 use crate::diagnostic::{Checked, Diagnostic};
 
-const DECLARATIONS: [&str; 10] =
+pub const DECLARATIONS: [&str; 10] =
     ["rule", "hidden", "use", "let", "set", "grid", "region", "zones", "table", "agent"];
-const CLAUSES: [&str; 7] = ["each", "when", "where", "group", "emit", "having", "cooldown"];
+pub const CLAUSES: [&str; 7] = ["each", "when", "where", "group", "emit", "having", "cooldown"];
 
 pub fn parse(source: &str) -> Checked<File> {
     Cursor::new(tokenize(source, &|offset| offset)?).file(source.len())

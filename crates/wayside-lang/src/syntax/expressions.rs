@@ -7,7 +7,8 @@ use wayside_model::unit::Unit;
 use wayside_model::vectors::Comparison;
 
 use super::cursor::Cursor;
-use super::lexer::Kind;
+use super::declarations::{CLAUSES, DECLARATIONS};
+use super::lexer::{Kind, Token};
 use super::{Arithmetic, Form, Logic, Name, Node, Relation};
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::term::Probe;
@@ -68,6 +69,9 @@ impl Cursor<'_> {
             let inner = self.nested(Self::negation)?;
             return Ok(self.node(start, Form::Not(inner.into())));
         }
+        if let Some(relation) = self.touches_word() {
+            return self.relation(start, None, relation, 1);
+        }
         // These words are not reserved, so they are relations only when a place comes next.
         let leading = self.place_word().filter(|&(_, length)| {
             let next = self.ahead(length);
@@ -76,6 +80,29 @@ impl Cursor<'_> {
         match leading {
             Some((relation, length)) => self.relation(start, None, relation, length),
             None => self.comparison(),
+        }
+    }
+
+    /// `touches` may also be a column, before a unit or before the next part of the file.
+    fn touches_word(&self) -> Option<Relation> {
+        let [word, next, then] = [0, 1, 2].map(|count| self.ahead(count));
+        if !word.is("touches") || !(next.is_name() || next.is("{") || next.is("(")) {
+            return None;
+        }
+        let is_any = |token: Token<'_>, words: &[&str]| words.iter().any(|it| token.is(it));
+        let ends_term = is_any(then, &[")", ",", ";", "and", "or"]);
+        match Unit::named(next.text).filter(|_| next.kind == Kind::Word) {
+            Some(unit) => {
+                let goes_on = is_any(then, &["is", "in", "not"]) || then.kind == Kind::Sign;
+                let is_plain = !self.is_let(word.text) && !self.is_let(next.text);
+                (is_plain && (ends_term || !goes_on)).then_some(Relation::Touches(Some(unit)))
+            }
+            None => {
+                let is_keyword = [&DECLARATIONS[..], &CLAUSES, &["as", "every"]]
+                    .iter()
+                    .any(|it| is_any(next, it));
+                (ends_term || !is_keyword).then_some(Relation::Touches(None))
+            }
         }
     }
 
@@ -99,7 +126,8 @@ impl Cursor<'_> {
             let Some(relation) = self.time_word() else { return Ok(left) };
             self.relation(start, owner, Relation::Time(relation), 1)?
         } else if let Some(owner) = owner_of(&left, "loc") {
-            let Some((relation, length)) = self.place_word() else { return Ok(left) };
+            let touches = self.peek().is("touches").then_some((Relation::Touches(None), 1));
+            let Some((relation, length)) = touches.or(self.place_word()) else { return Ok(left) };
             self.relation(start, owner, relation, length)?
         } else if self.eat("in") {
             if !self.peek().is("(") && !self.is_let(self.peek().text) {

@@ -90,16 +90,29 @@ pub enum Logic {
     Choice,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Relation {
     Time(TimeRelation),
     Place(PlaceRelation),
     Motion(Probe),
+    /// With the unit that the place's name spells too, if this could be a column named `touches`.
+    Touches(Option<Unit>),
 }
 
 impl Node {
     pub fn name(&self) -> Option<&Name> {
         if let Form::Name(name) = &self.form { Some(name) } else { None }
+    }
+
+    pub fn only_argument_of(&self, function: &str) -> Option<&Node> {
+        match &self.form {
+            Form::Call { name, arguments, is_distinct: false }
+                if name.is(function) && arguments.len() == 1 =>
+            {
+                arguments.first()
+            }
+            _ => None,
+        }
     }
 
     pub fn children(&self) -> Vec<&Node> {

@@ -9,7 +9,7 @@ use crate::generate::Case;
 
 const CASES: u64 = 1000;
 /// Each must be in several rules that match something and are compared.
-const FORMS: [&str; 48] = [
+const FORMS: [&str; 60] = [
     " then ",
     "then no ",
     " times",
@@ -58,6 +58,18 @@ const FORMS: [&str; 48] = [
     "b.id = p",
     "set fresh",
     "(Second)",
+    "clock(",
+    "passed(",
+    "distance(p",
+    "strayed()",
+    "ended()",
+    " allowing ",
+    "touches z",
+    "touches R",
+    "count(z)",
+    "count(R",
+    "count(C",
+    "(count(",
 ];
 
 const USES: [&str; 16] = [

@@ -8,15 +8,17 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use wayside_geo::layer::Layer;
 use wayside_geo::space::Space;
+use wayside_lang::content_hash;
 use wayside_lang::expr::{Expr, Op};
 use wayside_lang::net::{self, Action, Binder, History, Net};
 use wayside_lang::program;
-use wayside_lang::term::{Place, Probe, Var};
+use wayside_lang::term::{Counted, Place, Probe, Var};
 use wayside_model::schema::{Layout, Measure};
 use wayside_model::time::{Duration, Time};
 
 use super::bind::{Among, Capture, Site, Tie, Way};
 use super::guard::{Guard, Kernel, Threshold};
+use super::headcount::HeadcountPlan;
 use super::index;
 use super::place::PlaceReading;
 use super::reading::Reading;
@@ -40,6 +42,7 @@ pub struct StreamPlan {
     /// The first is of the stream's own round, and the others are in order.
     pub(super) stages: Vec<StagePlan>,
     pub(super) watches: Vec<WatchPlan>,
+    pub(super) headcounts: Vec<HeadcountPlan>,
     /// The longest that any of its rules remembers an agent.
     pub(super) forget: Duration,
     /// Each `max_gap` that can keep a rule from matching.
@@ -89,9 +92,12 @@ pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) 
         view_by_id,
     };
     for (index, transition) in net.transitions.iter().enumerate() {
-        if let Action::Bind(binder) = &transition.action {
-            planner.current = planner.stream_at(transition.inputs[0]);
-            planner.site(index, binder, &readers[index]);
+        let Some(&place) = transition.inputs.first() else { continue };
+        planner.current = planner.stream_at(place);
+        match &transition.action {
+            Action::Bind(binder) => planner.site(index, binder, &readers[index]),
+            Action::Headcount(counted, history) => planner.headcount(index, counted, *history),
+            _ => {}
         }
     }
     for StreamPlan { stages, guards, space, .. } in &mut planner.streams {
@@ -147,6 +153,7 @@ impl StreamPlan {
                 .map(|round| StagePlan { round, ..StagePlan::default() })
                 .collect(),
             watches: Vec::new(),
+            headcounts: Vec::new(),
             forget: Duration::ZERO,
             linking_gaps: Vec::new(),
             needs_frequent_events: false,
@@ -245,6 +252,22 @@ impl Planner<'_> {
         stage.sites.push(site);
     }
 
+    fn headcount(&mut self, transition: usize, counted: &Counted, history: History) {
+        let zones = counted.zones.as_ref();
+        let plan = HeadcountPlan {
+            transition,
+            id: self.net.transitions[transition].id,
+            key: content_hash(&(counted, history)),
+            zones: zones.map(|(layer, way)| (layer.clone(), self.way(way, layer, history, &[]))),
+            condition: self.expr(&counted.condition, history, &[]),
+            max_gap: history.max_gap,
+        };
+        self.note_linking(history.max_gap);
+        // An agent keeps its slot until it has been taken off the count.
+        self.stream().forget = self.stream().forget.max(history.max_gap + Duration(1));
+        self.stream().headcounts.push(plan);
+    }
+
     fn way(
         &mut self,
         way: &program::Way,
@@ -258,6 +281,7 @@ impl Planner<'_> {
             program::Way::Cell(grid) => Way::Cell(*grid),
             program::Way::Near(reach) => Way::Near(self.expr(reach, history, tied)),
             program::Way::Id(id) => Way::Id(self.expr(id, history, tied)),
+            program::Way::Touch => Way::Touch(self.derived(Measure::Heading, history)),
             program::Way::Every => Way::Every,
             program::Way::Ahead(metres) => {
                 Way::Ahead(*metres, self.derived(Measure::Heading, history))

@@ -60,6 +60,16 @@ impl Planner<'_> {
                     }
                 }
             }
+            Term::Touches(layer, var) => {
+                Reading::Touches(layer.clone(), *var, self.derived(Measure::Heading, history))
+            }
+            Term::Headcount(counted, var) => {
+                let key = content_hash(&(counted, history));
+                Reading::Headcount(
+                    self.stream().headcounts.iter().position(|it| it.key == key)?,
+                    *var,
+                )
+            }
             Term::Property(property) => Reading::Property(property.clone()),
             Term::OfRun(_, OfRun::Strayed) => Reading::Spread,
             Term::OfRun(_, OfRun::Ended)

@@ -124,6 +124,7 @@ impl World {
                     if sight.lead.reads_input && dice.percent(40) { "ahead" } else { "distance" };
                 format!("{measure}({zone}) {} {bound}", dice.pick(&["<", "<="]))
             }
+            14 if sight.lead.reads_input => format!("touches {zone}"),
             9..=11 => format!("in {zone}"),
             _ => format!("{} {zone}", self.probe()),
         }
@@ -137,6 +138,8 @@ impl World {
             0 | 1 if depth > 0 => format!("({} or {})", inner(), inner()),
             2 if depth > 0 => format!("not ({})", inner()),
             3 if depth > 0 => format!("({} and {} or {})", inner(), inner(), inner()),
+            17 if reads_input && self.has_points() => format!("touches {}", self.area(sight.zones)),
+            18 if self.has_points() || self.has_cells() => self.test(&self.headcount(sight.zones)),
             4 => format!("time {} {}", dice.pick(&TimeRelation::NAMED).0, self.periods()),
             5..=8 if self.has_points() || self.has_cells() => self.place_test(sight.zones),
             9 if reads_input => {
@@ -146,6 +149,8 @@ impl World {
                 let zone = dice.pick(sight.zones);
                 dice.pick(&[format!("load >= {zone}.limit"), format!("route = {zone}.route")])
             }
+            15 | 16 if self.has_points() && !sight.labels.is_empty() => self
+                .test(&Reading::new(dice.pick(sight.labels).name, Sort::Length).inside("distance")),
             10..=16 if !sight.labels.is_empty() => {
                 let (label, mine) = (dice.pick(sight.labels), dice.pick(&sight.lead.attributes));
                 match label.attributes.iter().any(|it| it.text == mine.text) {

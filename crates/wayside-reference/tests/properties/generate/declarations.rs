@@ -18,9 +18,14 @@ impl Files for MemoryFiles {
     }
 
     fn table(&self, _: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String> {
-        let row = |cells: [&str; 3]| cells.map(String::from).to_vec();
-        let rows = [["r0", "1", "z0"], ["r1", "2", "z1"], ["r2", "", "z0"], ["v0", "3", "z1"]];
-        Ok((row(["name", "most", "home"]), rows.map(row).into()))
+        let row = |cells: [&str; 4]| cells.map(String::from).to_vec();
+        let rows = [
+            ["r0", "1", "z0", "0:00"],
+            ["r1", "2", "z1", "47:59:59"],
+            ["r2", "", "z0", "soon"],
+            ["v0", "3", "z1", ""],
+        ];
+        Ok((row(["name", "most", "home", "due"]), rows.map(row).into()))
     }
 }
 

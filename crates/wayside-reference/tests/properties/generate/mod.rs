@@ -3,6 +3,7 @@
 
 mod conditions;
 mod declarations;
+mod fleet;
 mod partners;
 mod patterns;
 mod rules;

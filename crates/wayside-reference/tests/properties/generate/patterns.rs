@@ -17,6 +17,8 @@ pub struct Kept {
     pub lead: Owner,
     pub zones: Vec<&'static str>,
     pub partners: Vec<Owner>,
+    pub is_run: bool,
+    pub is_episode: bool,
 }
 
 pub struct Draft<'a> {
@@ -60,13 +62,15 @@ impl Draft<'_> {
         let event = format!("{}({condition})", lead.name);
         self.used.extend(zones.iter().map(|zone| zone.to_string()).chain([lead.name.clone()]));
         self.used.extend(partners.iter().map(|it| it.name.clone()));
-        self.kept.push(Kept { lead, zones, partners });
-        match dice.below(3) {
-            _ if !is_run => event,
+        let form = dice.below(3);
+        self.kept.push(Kept { lead, zones, partners, is_run, is_episode: is_run && form < 2 });
+        let run = match form {
+            _ if !is_run => return event,
             0 => format!("episode {event}"),
             1 => format!("episode {event} for {}", world.ticks(&[1, 2, 3])),
             _ => format!("{event} for {}", world.ticks(&[0, 1, 2, 3])),
-        }
+        };
+        run + &dice.maybe(40, || format!(" allowing {}", world.ticks(&WITHIN)))
     }
 
     fn part(&mut self, size: usize, first_label: Option<usize>) -> String {

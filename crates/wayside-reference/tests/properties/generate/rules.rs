@@ -41,7 +41,7 @@ impl World {
             let (text, fields) = self.rule(&sources, habit);
             sources.push(Source { name: name.clone(), fields });
             let is_hidden =
-                index + 1 < count && dice.percent(if habit == Some(Habit::Echo) { 40 } else { 4 });
+                index + 1 < count && dice.percent(if habit == Some(Habit::Echo) { 65 } else { 4 });
             format!("{}rule {name} {text}", if is_hidden { "hidden " } else { "" })
         };
         (0..count).map(rule).collect()
@@ -202,6 +202,9 @@ impl Draft<'_> {
         let owned = dice.pick(&owner.attributes).of(&owner.name);
         let bare = world.reading(&step.lead, &step.zones);
         let plain = |text: String| Reading::new(text, Sort::Plain);
+        if let Some(value) = self.fleet_value().filter(|_| dice.percent(50)) {
+            return if dice.percent(25) { self.folded(value) } else { value };
+        }
         match dice.below(16) {
             _ if !step.partners.is_empty() && dice.percent(50) => {
                 let reading = world.partner_reading(&step.lead, &dice.pick(&step.partners));

@@ -26,6 +26,7 @@ pub enum Sort {
     Weekday,
     Sector,
     Truth,
+    Ending,
 }
 
 impl Sort {
@@ -110,7 +111,8 @@ impl World {
         let ago = |it: Reading| {
             Reading::new(format!("ago({}, {})", it.text, self.ticks(&[1, 2, 5])), it.sort)
         };
-        match dice.below(22) {
+        match dice.below(26) {
+            22.. => self.fleet_reading(lead, zones).unwrap_or(attribute),
             0 | 1 => attribute.inside("prev"),
             2 if attribute.sort.is_numeric() && attribute.sort != Sort::Coordinate => {
                 Reading::new(format!("abs({0} - prev({0}))", attribute.text), attribute.sort)
@@ -128,7 +130,10 @@ impl World {
             9 if has_points && zones.contains(&"w") => Reading::new("bearing(w)", Sort::Angle),
             10 => ago(attribute),
             11 if dice.percent(40) => ago(attribute).inside("prev"),
-            11 => ago(self.reading(lead, &[])),
+            11 => match self.reading(lead, &[]) {
+                reading if reading.text.starts_with("count") => reading,
+                reading => ago(reading),
+            },
             12 if moves => {
                 let place = dice.pick(&[zones, &["R0", "Areas", "Mixed"]].concat());
                 Reading::new(place, Sort::Length).inside("ahead")
@@ -198,6 +203,7 @@ impl World {
             Sort::Kind => format!("\"{}\"", self.kind(dice.below(self.agents))),
             Sort::Direction => dice.pick(&["north", "east", "southwest", "northeast"]).into(),
             Sort::Weekday => dice.pick(&["sat", "sun"]).into(),
+            Sort::Ending => dice.pick(&["\"condition\"", "\"silence\"", "\"input\""]).into(),
             Sort::Truth => dice.pick(&["true", "false"]).into(),
         }
     }
