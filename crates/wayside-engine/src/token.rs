@@ -75,10 +75,19 @@ impl Token {
 
     /// The order in which tokens are taken, whichever shard made them.
     pub fn order(&self, other: &Token) -> Ordering {
-        (self.at, self.last)
-            .cmp(&(other.at, other.last))
-            .then_with(|| self.binding.iter().flatten().cmp(other.binding.iter().flatten()))
-            .then_with(|| self.line_key().cmp(&other.line_key()))
+        self.order_with(self.binding.len(), other)
+    }
+
+    /// The same, where only so many positions are variables and the rest are a group's values.
+    pub fn order_with(&self, variables: usize, other: &Token) -> Ordering {
+        let when = (self.at, self.last).cmp(&(other.at, other.last));
+        when.then_with(|| self.line_order(variables, other))
+    }
+
+    /// The order of the output, among tokens with the same `at`.
+    pub fn line_order(&self, variables: usize, other: &Token) -> Ordering {
+        let [ours, theirs] = [self, other].map(|it| it.binding.iter().take(variables).flatten());
+        ours.cmp(theirs).then_with(|| self.line_key().cmp(&other.line_key()))
     }
 
     /// The order of the output, among tokens with the same `at` and subjects.

@@ -15,6 +15,7 @@ use wayside_model::location::{Location, Point};
 use wayside_model::matches::Match;
 use wayside_model::schema::{PlaceForm, Schema};
 use wayside_model::time::{Stamp, Time, TimeForm};
+use wayside_model::value::Value;
 
 /// Every kind of state. `fixtures/v1.snapshot` is of these rules after the first 50 seconds.
 const RULES: &str = include_str!("fixtures/v1.rules");
@@ -130,8 +131,32 @@ fn a_rule_activated_later_sees_previous_events_and_leaves_the_others_alone() {
 }
 
 #[test]
+fn a_count_that_is_activated_later_starts_from_the_previous_events() {
+    let both = program(
+        "rule old each v when v(n < 0)
+         rule new each v when v(id = \"a\") emit inside = count(circle((0, 0), 1 km))",
+    );
+    let plan_of = |count: usize| {
+        let rules = both.rules.iter().cloned().zip([Time::MIN, Time(49_000)]).take(count);
+        let options = Options { keeps_previous: true, ..Options::default() };
+        Plan::of_net(Net::new(&Vec::from_iter(rules), false), &both, both.layout(), options)
+    };
+    let (before, after) = (plan_of(1), plan_of(2));
+    let restored = Ensemble::restore(after.clone(), 3, &halfway(&before, 2).snapshot()).unwrap();
+    let mut ensemble = Ensemble::restore(after.clone(), 2, &restored.snapshot()).unwrap();
+    let (mut batch, time) = (Batch::new(after.layout()), Time(50_000));
+    batch.push_event(&Event::new("a".into(), Stamp { start: time, end: time }));
+    let slices = vec![Slice { rows: 0..1, batch: Arc::new(batch) }];
+    let found = ensemble.run(&Epoch { slices, seal: time, is_last: true });
+    assert_eq!(found[0].values[..], [Value::Number(2.0)]);
+}
+
+#[test]
 fn agents_that_come_and_go_leave_no_state_behind() {
-    let plan = Plan::new(&program(&format!("set forget = 2 min\n{RULES}")), Options::default());
+    let fleet = "rule crowd each v when episode v(n > 0 and count(circle((0, 0), 9 m)) > 0)
+                 allowing 1 min emit far = strayed()";
+    let rules = format!("set forget = 2 min\n{RULES}\n{fleet}");
+    let plan = Plan::new(&program(&rules), Options::default());
     let mut ensemble = Ensemble::new(plan.clone(), 1);
     let mut sizes = Vec::new();
     for minute in 0..400 {
@@ -141,6 +166,7 @@ fn agents_that_come_and_go_leave_no_state_behind() {
             let fields = vec![("n".into(), (second % 7).to_string().into())];
             batch.push_event(&Event {
                 fields,
+                location: Location::Point(Point { x: 0.0, y: 0.0 }),
                 ..Event::new(minute.to_string().into(), Stamp { start: time, end: time })
             });
         }

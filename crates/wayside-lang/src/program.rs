@@ -78,6 +78,9 @@ pub struct Cooldown {
     /// A match that is dropped starts the pause again too.
     pub needs_quiet: bool,
     pub per: Per,
+    /// How many of a binding's positions are variables, before the values of a group.
+    #[serde(skip)]
+    pub variables: usize,
 }
 
 /// Which matches share a cooldown.

@@ -15,10 +15,8 @@ pub struct Cooldowns {
 impl Cooldowns {
     pub fn fire(&mut self, plan: &Cooldown, tokens: &mut Vec<Token>, moment: Moment) -> Vec<Token> {
         let taken = tokens.len();
-        tokens.sort_unstable_by(|a, b| {
-            let by_subjects = || a.binding.iter().flatten().cmp(b.binding.iter().flatten());
-            a.at.cmp(&b.at).then_with(by_subjects).then_with(|| a.line_key().cmp(&b.line_key()))
-        });
+        tokens
+            .sort_unstable_by(|a, b| a.at.cmp(&b.at).then_with(|| a.line_order(plan.variables, b)));
         let is_news = |token: &Token| {
             let key = plan.per.key(&token.binding);
             let is_news =

@@ -24,7 +24,7 @@ impl Groups {
         moment: Moment,
         made: &mut Vec<Token>,
     ) {
-        tokens.sort_unstable_by(Token::order);
+        tokens.sort_unstable_by(|a, b| a.order_with(plan.variables, b));
         let mut known = None;
         for mut token in tokens.drain(..) {
             let when = (token.at, plan.schedule.upstream.is_some().then_some(token.stamp));

@@ -49,6 +49,7 @@ impl Checker<'_> {
             pause: self.duration(&written.pause)?,
             needs_quiet: written.needs_quiet,
             per,
+            variables: rule.variables.len(),
         })
     }
 }

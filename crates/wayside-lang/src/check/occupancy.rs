@@ -86,7 +86,7 @@ impl Checker<'_> {
         // A named agent is one among all the others.
         let (kinds, who) = match &self.rule.variables[lead].domain {
             Domain::Agents(kinds) if !kinds.is_empty() => {
-                (self.membership(lead, |term| term), kinds.join(" | "))
+                (self.membership(lead, |term| term), format!("{} agents", kinds.join(" | ")))
             }
             _ => (None, "agents".into()),
         };

@@ -193,7 +193,8 @@ impl Builder<'_> {
             + if schedule.windows.clock.is_some() { Duration::DAY } else { Duration::ZERO };
         let label = format!("group by {} every {every}", self.names(key.iter().copied()));
         let home = self.home_for(&key, &[input]);
-        let action = Action::Group(Group { key, schedule, items });
+        let action =
+            Action::Group(Group { key, schedule, items, variables: self.rule.variables.len() });
         (self.add(vec![input], action, home, Timing { delay, span, notice: span }, label), values)
     }
 

@@ -226,6 +226,9 @@ pub struct Group {
     pub schedule: Schedule,
     /// The slots of the token that it makes.
     pub items: Vec<Item>,
+    /// How many of a binding's positions are variables, before the values of a group.
+    #[serde(skip)]
+    pub variables: usize,
 }
 
 #[derive(Debug, Serialize)]

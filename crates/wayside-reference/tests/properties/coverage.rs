@@ -7,7 +7,7 @@ use wayside_lang::program::{Among, Pattern, Rule, Sight};
 use crate::engine::interpreted;
 use crate::generate::Case;
 
-const CASES: u64 = 1000;
+const CASES: u64 = 2000;
 /// Each must be in several rules that match something and are compared.
 const FORMS: [&str; 60] = [
     " then ",
