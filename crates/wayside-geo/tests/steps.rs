@@ -1,4 +1,5 @@
 //! Holds the nearest point of a step, and the overlap of a footprint, to a fine sampling of each.
+#![allow(clippy::unwrap_used)]
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
