@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-use wayside_geo::geometry::{Feature, Features, Geometry};
+use wayside_geo::geometry::{Feature, Features, Geometry, is_wgs_84};
 use wayside_model::location::Point;
 use wayside_model::suggest::{printable, quote};
 
@@ -64,10 +64,10 @@ pub fn parse_geojson(text: &str) -> Result<Features, String> {
                 error.column()
             )
         })?;
+        let shared = object.crs.and_then(system_name);
         // Plain GeoJSON is often drawn in metres, so only a named system counts as saying degrees.
-        found.says_degrees |= object
-            .crs
-            .is_some_and(|crs| crs.get().contains("CRS84") || crs.get().contains(":4326"));
+        found.says_degrees |=
+            shared.as_ref().is_some_and(|it| it.contains("CRS84") || it.ends_with(":4326"));
         let members = match object.kind.as_str() {
             "FeatureCollection" => {
                 object.features.take().ok_or("its FeatureCollection has no `features`")?
@@ -76,15 +76,48 @@ pub fn parse_geojson(text: &str) -> Result<Features, String> {
         };
         for member in &members {
             let position = found.features.len() + 1;
-            found
-                .features
-                .push(feature(member).map_err(|cause| format!("feature {position}: {cause}"))?);
+            let read = feature(member, shared.as_deref());
+            found.features.push(read.map_err(|cause| format!("feature {position}: {cause}"))?);
         }
     }
     Ok(found)
 }
 
-fn feature(object: &Object) -> Result<Feature, String> {
+/// The name in a `crs` member, which GeoJSON had before RFC 7946. In a form that is not known it
+/// is the member's own text, for a message to show.
+fn system_name(crs: &RawValue) -> Option<String> {
+    if let Ok(name) = serde_json::from_str::<String>(crs.get()) {
+        return Some(shortened(&name)).filter(|it| !it.is_empty());
+    }
+    let (mut name, mut is_empty) = (None, true);
+    let read = flatten(crs.get(), &mut String::new(), &mut |path, value| {
+        is_empty &= value.is_empty();
+        let key = path.strip_prefix("properties.").unwrap_or(path);
+        if matches!(key, "name" | "code" | "href" | "urn" | "wkid" | "init") && !value.is_empty() {
+            name.get_or_insert(shortened(&value));
+        }
+    });
+    name.or_else(|| (read.is_err() || !is_empty).then(|| shortened(crs.get())))
+}
+
+/// Every feature keeps a copy, and no known name is this long.
+fn shortened(name: &str) -> String {
+    name.trim().chars().take(120).collect()
+}
+
+/// The system of each geometry in `object`: its own, or else that of the nearest object around it.
+fn add_systems(object: &Object, outer: Option<&str>, systems: &mut Vec<Option<String>>) {
+    let own = object.crs.and_then(system_name);
+    let system = own.as_deref().or(outer);
+    for inner in object.geometry.as_deref().into_iter().chain(object.geometries.iter().flatten()) {
+        add_systems(inner, system, systems);
+    }
+    if object.coordinates.is_some() {
+        systems.push(system.map(String::from));
+    }
+}
+
+fn feature(object: &Object, shared_system: Option<&str>) -> Result<Feature, String> {
     let mut feature = Feature::default();
     if let Some(id) = object.id {
         feature.id = Some(serde_json::from_str(id.get()).unwrap_or_else(|_| id.get().into()));
@@ -98,6 +131,14 @@ fn feature(object: &Object) -> Result<Feature, String> {
     }
     let geometry = if object.kind == "Feature" { object.geometry.as_deref() } else { Some(object) };
     geometry.map_or(Ok(()), |geometry| add_shapes(geometry, &mut feature.geometry))?;
+    let mut systems = Vec::new();
+    add_systems(object, shared_system, &mut systems);
+    systems.dedup_by(|a, b| a == b || [a, b].iter().all(|it| it.as_deref().is_none_or(is_wgs_84)));
+    match &systems[..] {
+        [Some(system)] => feature.declare_system(system),
+        [_, _, ..] => return Err("its geometries are in different coordinate systems".into()),
+        _ => {}
+    }
     Ok(feature)
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wayside_geo::geometry::{Feature, Features, Geometry, parse_wkt};
+use wayside_geo::geometry::{Feature, Features, Geometry, is_wgs_84, parse_wkt, split_srid};
 use wayside_model::location::Point;
 use wayside_model::suggest::{list, printable, quote};
 
@@ -40,13 +40,20 @@ fn of_table(table: Table) -> Result<Features, String> {
     let names: Vec<Name> = table.header.iter().map(|name| Name::new(name)).collect();
     if let Some(column) = (0..names.len()).find(|&column| holds_wkt(&table, &names[column], column))
     {
-        let says_degrees = table.rows.iter().any(|row| row[column].starts_with("SRID=4326;"));
         let shape = |row: &[String]| match row[column].as_str() {
             "" => Ok(Vec::new()),
-            wkt => parse_wkt(wkt)
+            wkt => parse_wkt(split_srid(wkt).1)
                 .map_err(|cause| format!("{} is not WKT: {}", quote(wkt), printable(&cause))),
         };
-        return Ok(Features { features: features(&table, Some(column), shape)?, says_degrees });
+        let mut found =
+            Features { features: features(&table, Some(column), shape)?, says_degrees: false };
+        for (feature, row) in found.features.iter_mut().zip(&table.rows) {
+            if let (Some(system), _) = split_srid(&row[column]) {
+                found.says_degrees |= is_wgs_84(&system);
+                feature.declare_system(&system);
+            }
+        }
+        return Ok(found);
     }
     for (roles, says_degrees) in [([Role::Lon, Role::Lat], true), ([Role::X, Role::Y], false)] {
         let (Some(x), Some(y)) = (axis(&table, &names, roles[0])?, axis(&table, &names, roles[1])?)
@@ -76,7 +83,8 @@ fn of_table(table: Table) -> Result<Features, String> {
 
 fn holds_wkt(table: &Table, name: &Name, column: usize) -> bool {
     let first = table.rows.iter().map(|row| &row[column]).find(|cell| !cell.is_empty());
-    name.is("wkt") || first.is_some_and(|cell| cell.contains('(') && parse_wkt(cell).is_ok())
+    name.is("wkt")
+        || first.is_some_and(|cell| cell.contains('(') && parse_wkt(split_srid(cell).1).is_ok())
 }
 
 /// Any prefix will do for degrees, because `stop_lat` is here about the zone itself.

@@ -220,6 +220,11 @@ fn owntracks_counts_in_kilometres_an_hour() {
 fn phones_that_share_a_tracker_id_stay_apart() {
     let posted = |user| owntracks(&format!(r#","tid":"ne","topic":"owntracks/{user}/phone""#));
     assert_eq!(read(["a", "b", "a"].map(posted).concat(), &[]).ids(), ["ne", "b/phone", "ne"]);
+    let message = owntracks(r#","tid":"ne""#);
+    assert_eq!(read(format!("owntracks/a/phone {message}"), &[]).ids(), ["a/phone"]);
+    let recorded = format!("2026-03-01T08:00:05Z\t*                 \t{message}");
+    assert_eq!(ids_in("store/rec/a/phone/2026-03.rec", &recorded), ["a/phone"]);
+    assert_eq!(ids_in("trips/march/monday.rec", &recorded), ["ne"]);
 }
 
 const POSITION: &str = r#"{"id":5,"attributes":{"ignition":true},"deviceId":7,"protocol":"gt06","serverTime":"2026-03-01T08:00:09.000+00:00","deviceTime":"2026-03-01T08:00:05.000+0000","fixTime":"2026-03-01T08:00:00.000+00:00","valid":true,"latitude":48.1,"longitude":11.5,"speed":9.0,"course":90.0,"accuracy":0.0}"#;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use wayside_geo::geometry::Feature;
+use wayside_geo::geometry::{Feature, Flaw, Geometry, flaws};
 use wayside_geo::grid::Grid;
 use wayside_geo::layer::{Layer, Zone};
 use wayside_geo::shape::Shape;
@@ -66,7 +66,7 @@ impl Checker<'_> {
         let (buffer, margin) = (optional(&zones.buffer)?, optional(&zones.margin)?);
         let (path, span) = (quote(&zones.path.text), zones.path.span);
         let failed = |why: &str| Diagnostic::error(span, format!("cannot use {path}: {why}"));
-        let file = files.zones(&zones.path.text).map_err(|why| failed(&why))?;
+        let mut file = files.zones(&zones.path.text).map_err(|why| failed(&why))?;
         if file.features.is_empty() {
             return Err(failed("it has no zones"));
         }
@@ -75,6 +75,13 @@ impl Checker<'_> {
                 "if the input's x and y are degrees, say so with `--column lon=NAME --column lat=NAME`",
             ));
         }
+        let space =
+            (self.knows_input && self.schema.place != PlaceForm::Nowhere).then(|| self.space());
+        for doubt in file.settle_systems(space).map_err(|why| failed(&why))? {
+            self.report(Diagnostic::warning(span, format!("in {path}, {doubt}")));
+        }
+        let shapes = file.features.iter_mut().flat_map(|feature| &mut feature.geometry);
+        shapes.for_each(Geometry::drop_repeated_rings);
 
         let mut columns: HashMap<&str, usize> = HashMap::default();
         let mut names: Vec<String> = Vec::new();
@@ -125,7 +132,32 @@ impl Checker<'_> {
         if !empty.is_empty() {
             self.report(Diagnostic::warning(span, format!("these zones have no shape: {empty}")));
         }
+        self.report_flaws(&built, &zones.path);
         Ok(Layer::new(built, names, margin, self.space()))
+    }
+
+    fn report_flaws(&mut self, zones: &[Zone], path: &Name) {
+        let mut flawed: BTreeMap<Flaw, Vec<&str>> = BTreeMap::new();
+        for zone in zones {
+            flaws(&zone.shape)
+                .into_iter()
+                .for_each(|it| flawed.entry(it).or_default().push(&zone.id));
+        }
+        for (flaw, ids) in flawed {
+            let (what, meaning) = match flaw {
+                Flaw::NoArea => ("a ring with no area", "only its border is in the zone"),
+                Flaw::Crossing => (
+                    "edges that cross",
+                    "a point is inside if it is enclosed an odd number of times, so overlaps cancel",
+                ),
+                Flaw::StrayRing => (
+                    "a hole that is not inside its outline",
+                    "a ring beside the outline is more area, and one around it is the outline",
+                ),
+            };
+            let message = format!("these zones have {what}: {}", list(ids));
+            self.report(Diagnostic::warning(path.span, message).help(meaning));
+        }
     }
 
     fn table(&mut self, table: &syntax::Table, files: &dyn Files) -> Checked<Table> {
