@@ -1,7 +1,7 @@
 //! Reads XML one tag at a time, in bounded memory, and goes on after damage.
 //!
 //! A `<` cannot stand inside a tag, so a broken tag ends at the next one and costs only itself.
-//! Nesting is left to the formats, which keep all their data in attributes.
+//! Nesting, and the text between tags, are left to the formats.
 
 use std::borrow::Cow;
 

@@ -171,6 +171,18 @@ fn what_is_absent_is_missing_or_taken_from_the_feed() {
 }
 
 #[test]
+fn json_keeps_the_digits_that_no_float_explains() {
+    for (written, read_as) in [
+        ("3.82454453e1", 38.245445),
+        ("38.245445251464844", 38.245445),
+        ("42.350590789", 42.350590789),
+    ] {
+        let json = json_snapshot(&[json_bus("a", EIGHT).replace("38.2454453", written)]);
+        assert_eq!(read(json, &[]).points(), [Some((-85.70106, read_as))]);
+    }
+}
+
+#[test]
 fn a_header_may_follow_its_entities_and_a_flag_may_stand_in_for_it() {
     let late = format!(r#"{{"entity":[{}],"header":{{"timestamp":{EIGHT}}}}}"#, json_bus("a", 0));
     assert_eq!(read(late, &[]).ends(), ["2026-03-01T08:00:00Z"]);

@@ -261,6 +261,13 @@ fn traccar_counts_in_knots_and_marks_what_is_not_valid() {
 }
 
 #[test]
+fn a_long_key_over_many_values_is_refused() {
+    let nested = format!(",\"{}\":{{{}\"z\":1}}", "k".repeat(50_000), "\"a\":1,".repeat(100));
+    let read = read([owntracks(""), owntracks(""), owntracks(&nested)].concat(), &[]);
+    assert_eq!(read.reasons(), [(3, "its paths add up to more than 1 MiB")]);
+}
+
+#[test]
 fn damage_never_panics() {
     let unchecked =
         nmea_log().lines().map(|it| format!("1772352000 van {}\n", &it[..it.len() - 3])).collect();

@@ -23,6 +23,9 @@ const LARGEST_SNAPSHOT: usize = 256 << 20;
 /// How much of a snapshot is looked at to tell the format, or is kept in the rejects.
 const OPENING: usize = 4096;
 
+/// No standard path is this long, and only its start is looked at.
+const LONGEST_PATH: usize = 100;
+
 /// No object inside a snapshot begins with one of these.
 const FIRST_KEYS: [&[u8]; 3] = [b"\"header\"", b"\"entity\"", b"\"entities\""];
 
@@ -201,7 +204,7 @@ fn each_value(object: &str, mut visit: impl FnMut(&str, &str)) -> Result<(), ser
     let mut plain = String::new();
     flatten(object, &mut String::new(), &mut |path, value| {
         plain.clear();
-        plain.extend(letters(path));
+        plain.extend(letters(&path[..path.floor_char_boundary(LONGEST_PATH)]));
         // JavaScript's library writes a 64-bit number as two halves.
         if !value.is_empty() {
             visit(plain.strip_suffix(".low").unwrap_or(&plain), &value);
@@ -234,8 +237,9 @@ fn entity(text: &str) -> Result<Entity, serde_json::Error> {
 /// The 32-bit float that `text` gives with needless digits, as `4.099999904632568` gives 4.1.
 /// A number that is more exact than any such float is left alone.
 fn spelt_out_float(text: &str) -> Option<f32> {
-    let (float, decimals) = (text.parse::<f32>().ok()?, text.split_once('.')?.1.len());
-    let digits = text.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit);
-    let is_same = || text.parse() == Ok(f64::from(float)) || format!("{float:.decimals$}") == text;
-    ((9..=20).contains(&digits.count()) && decimals <= 60 && is_same()).then_some(float)
+    let number: f64 = text.parse().ok()?;
+    let float = number as f32;
+    // Nine digits tell any such float, so that is how many some libraries print.
+    let in_nine_digits = format!("{float:.8e}").parse();
+    (number == f64::from(float) || in_nine_digits == Ok(number)).then_some(float)
 }

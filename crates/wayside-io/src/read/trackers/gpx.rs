@@ -34,10 +34,14 @@ pub fn is_gpx(head: &str) -> bool {
     root.is_some_and(|root| local(root) == "gpx")
 }
 
-pub fn open(input: Opened, _: &ReadOptions) -> Result<Found, ReadError> {
+pub fn open(input: Opened, options: &ReadOptions) -> Result<Found, ReadError> {
+    of_xml(Xml::open(&input.name, input.reader, input.pace, 1)?, options)
+}
+
+pub fn of_xml(xml: Xml, _: &ReadOptions) -> Result<Found, ReadError> {
     let tracks = Tracks {
-        stem: stem(&input.name),
-        xml: Xml::open(&input.name, input.reader, input.pace, 1)?,
+        stem: stem(xml.name()),
+        xml,
         track: None,
         unnamed: 0,
         depth: 0,

@@ -16,6 +16,7 @@ use super::options::{Role, UNKNOWN_SPEED};
 use super::recognise::Open;
 use super::times::TimeFormat;
 use super::translator::Outline;
+use crate::limits::LONGEST_RECORD;
 
 /// Metres in the units that are counted by the hour.
 const NAUTICAL_MILE: f64 = 1852.0;
@@ -69,10 +70,18 @@ fn stem(input: &str) -> String {
 
 /// Each value of a JSON object, by its dotted path.
 fn values(object: &str) -> Result<Fields, String> {
-    let mut values = Fields::default();
-    flatten(object, &mut String::new(), &mut |path, value| _ = values.set(path, value))
-        .map_err(|error| format!("it is not a JSON object: {}", cause(&error)))?;
-    Ok(values)
+    let (mut values, mut size) = (Fields::default(), 0);
+    flatten(object, &mut String::new(), &mut |path, value| {
+        size += path.len();
+        if size <= LONGEST_RECORD {
+            values.set(path, value);
+        }
+    })
+    .map_err(|error| format!("it is not a JSON object: {}", cause(&error)))?;
+    match size <= LONGEST_RECORD {
+        true => Ok(values),
+        false => Err(format!("its paths add up to more than {} MiB", LONGEST_RECORD >> 20)),
+    }
 }
 
 /// In metres a second. What is no speed stays as it is, for the decoder to count.

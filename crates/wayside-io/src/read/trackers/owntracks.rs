@@ -53,7 +53,7 @@ pub fn is_message(values: &Fields) -> bool {
     let has = |name: &str| !values.get(name).is_empty();
     match values.get("_type") {
         _ if has("id") => false,
-        "location" => ["tst", "lat", "lon"].into_iter().all(has),
+        "location" => has("tst"),
         other => OTHER_TYPES.contains(&other),
     }
 }
@@ -122,7 +122,7 @@ impl Messages {
 impl LineReader for Messages {
     fn read(&mut self, line: Record, events: &mut Events) -> Result<(), String> {
         let values = values(line.text)?;
-        match values.get("_type") {
+        match values.get("_type").trim().to_lowercase().as_str() {
             "location" => {}
             "" => return Err("it has no `_type`, as every OwnTracks message has".into()),
             other => {

@@ -32,8 +32,8 @@ fn position(values: &Fields) -> Option<&'static str> {
 pub fn is_message(values: &Fields) -> bool {
     let has = |name: &str| !values.get(name).is_empty();
     match position(values) {
-        Some("") => ["deviceId", "valid", "protocol", "latitude"].into_iter().all(has),
-        Some(_) => has("position.deviceId") && has("position.latitude"),
+        Some("") => ["deviceId", "valid", "protocol"].into_iter().all(has),
+        Some(_) => has("position.deviceId"),
         None => has("event.deviceId") && has("device.uniqueId"),
     }
 }
