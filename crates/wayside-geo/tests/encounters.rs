@@ -166,8 +166,15 @@ fn the_crowd_finds_everyone_near_exactly_once() {
                 None => crowd.remove(number as u32),
             }
 
+            // It is searched while linked, loose and packed.
+            if random.random_bool(0.5) {
+                crowd.expect(400);
+            }
+            if random.random_bool(0.8) {
+                crowd.settle();
+            }
             let (centre, metres) =
-                (any_point(random), [0.0, 40.0, 300.0, 1e7][random.random_range(0..4)]);
+                (any_point(random), [0.0, 30.0, 49.0, 300.0, 1e7][random.random_range(0..5)]);
             let mut visits = [0; 400];
             crowd.for_each_near(centre, metres, |number, ()| visits[number as usize] += 1);
             let near =

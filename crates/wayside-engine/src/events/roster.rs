@@ -33,18 +33,27 @@ impl Id<'_> {
     }
 }
 
+/// The size of an entry, to which it is aligned so that none lies in two lines of the cache.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-struct Entry<T> {
+pub struct HalfLine;
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+pub struct QuarterLine;
+
+#[derive(Clone, Copy)]
+struct Entry<T, Size> {
+    _size: [Size; 0],
     hash: u64,
     number: u32,
     length: u32,
     state: T,
 }
 
-pub struct Roster<T> {
+pub struct Roster<T, Size = HalfLine> {
     /// A power of two, and at most half full.
-    table: Vec<Entry<T>>,
+    table: Vec<Entry<T, Size>>,
     /// Ids have a fixed hash, so a secret is mixed in, lest chosen ids fill one stretch.
     secret: u64,
     ids: Vec<Text>,
@@ -52,18 +61,18 @@ pub struct Roster<T> {
     added: usize,
 }
 
-impl<T: Copy + Default> Default for Roster<T> {
+impl<T: Copy + Default, Size: Copy> Default for Roster<T, Size> {
     fn default() -> Self {
         let secret = foldhash::quality::RandomState::default().hash_one(0) | 1;
         Roster { table: vacant(16), secret, ids: Vec::new(), free: Vec::new(), added: 0 }
     }
 }
 
-fn vacant<T: Copy + Default>(size: usize) -> Vec<Entry<T>> {
-    vec![Entry { hash: 0, number: VACANT, length: 0, state: T::default() }; size]
+fn vacant<T: Copy + Default, Size: Copy>(size: usize) -> Vec<Entry<T, Size>> {
+    vec![Entry { _size: [], hash: 0, number: VACANT, length: 0, state: T::default() }; size]
 }
 
-impl<T: Copy + Default> Roster<T> {
+impl<T: Copy + Default, Size: Copy> Roster<T, Size> {
     /// Every number is less than this.
     pub fn numbers(&self) -> usize {
         self.ids.len()
@@ -128,12 +137,17 @@ impl<T: Copy + Default> Roster<T> {
             self.rebuild(2 * self.table.len(), |_| true);
         }
         let position = self.position(id);
-        self.table[position] =
-            Entry { hash: id.hash, number, length: id.bytes.len() as u32, state: T::default() };
+        self.table[position] = Entry {
+            _size: [],
+            hash: id.hash,
+            number,
+            length: id.bytes.len() as u32,
+            state: T::default(),
+        };
         position
     }
 
-    fn rebuild(&mut self, size: usize, mut keep: impl FnMut(&Entry<T>) -> bool) {
+    fn rebuild(&mut self, size: usize, mut keep: impl FnMut(&Entry<T, Size>) -> bool) {
         let old = std::mem::replace(&mut self.table, vacant(size));
         for entry in old.into_iter().filter(|entry| entry.number != VACANT && keep(entry)) {
             let mut position = self.home(entry.hash);

@@ -25,7 +25,7 @@ use wayside_model::vectors::{LOOKAHEAD, prefetch};
 
 use super::Share;
 use super::frame::Frame;
-use super::roster::{Id, Roster};
+use super::roster::{Id, QuarterLine, Roster};
 use super::view::{Neighbour, Tag, View, ViewPlan};
 use super::watch::{Motion, Pose, Sighting, Sightings, WatchPlan};
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -74,7 +74,7 @@ struct Saved {
 pub struct Scene {
     space: Space,
     max_gap: Duration,
-    roster: Roster<()>,
+    roster: Roster<(), QuarterLine>,
     /// These three are by an agent's number in the roster.
     seen: Vec<Seen>,
     values: Vec<Value>,
@@ -150,6 +150,8 @@ impl Scene {
             &sightings.values[(first + index) * self.values_each..][..self.values_each]
         };
         for (view, view_plan) in self.views.iter_mut().zip(&plan.views) {
+            // The other shards have about as many.
+            view.crowd.expect(numbers.len() * self.taken.len());
             for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
                 if let Some(&later) = numbers.get(index + LOOKAHEAD) {
                     view.crowd.prefetch(later);
@@ -272,14 +274,24 @@ impl Scene {
 
     /// Fetches what a later lead will search, if that is too much to stay cached.
     #[inline]
-    pub fn prefetch(&self, later: impl Fn(usize) -> Option<Point>) {
-        for view in self.views.iter().filter(|view| view.crowd.len() > CACHED_MEMBERS) {
-            for (ahead, has_tiles) in [(LOOKAHEAD / 2, false), (LOOKAHEAD / 4, true)] {
-                later(ahead)
-                    .into_iter()
-                    .for_each(|point| view.crowd.prefetch_near(point, has_tiles));
+    pub fn prefetch(&self, plan: &ScenePlan, later: impl Fn(usize) -> Option<Point>) {
+        let large =
+            self.views.iter().zip(&plan.views).filter(|it| it.0.crowd.len() > CACHED_MEMBERS);
+        for (View { crowd, .. }, ViewPlan { reach, .. }) in large {
+            if let Some(point) = later(LOOKAHEAD / 2) {
+                crowd.prefetch_lists(point, false);
+            }
+            if let Some(point) = later(LOOKAHEAD / 4) {
+                crowd.prefetch_lists(point, true);
+                crowd.prefetch_members(point, *reach, |number| self.prefetch_agent(number));
             }
         }
+    }
+
+    #[inline(always)]
+    fn prefetch_agent(&self, number: u32) {
+        self.roster.prefetch_id(number);
+        prefetch(self.seen.get(number as usize));
     }
 
     #[inline]
@@ -288,7 +300,6 @@ impl Scene {
         if !self.views[view].has_looked {
             let other = |number, tag: &Tag| {
                 self.roster.prefetch_id(number);
-                prefetch(self.seen.get(number as usize));
                 (!lead.is(tag.id_hash, tag.id_length, || self.roster.id(number)))
                     .then(|| &self.seen[number as usize].body)
             };

@@ -50,15 +50,12 @@ impl Bounds {
                 }
                 _ => {}
             }
-            if let Some((value, Comparison::Less | Comparison::AtMost, most)) = term.bound() {
-                match gauge(value, var) {
-                    Some(Gauge::TimeToCollision) => {
-                        bounds.soonest = bounds.soonest.min(most + SLACK)
-                    }
-                    Some(Gauge::Distance) => bounds.reach = bounds.reach.min(most.max(0.0)),
-                    _ => {}
-                }
+            if let Some((value, Comparison::Less | Comparison::AtMost, most)) = term.bound()
+                && gauge(value, var) == Some(Gauge::TimeToCollision)
+            {
+                bounds.soonest = bounds.soonest.min(most + SLACK);
             }
+            bounds.reach = bounds.reach.min(farthest_allowed(term, var).unwrap_or(f64::INFINITY));
         }
         let farthest = |range: Range| range.0.abs().max(range.1.abs());
         bounds.reach = bounds.reach.min(farthest(bounds.ahead).hypot(farthest(bounds.aside)));
@@ -93,6 +90,17 @@ fn gauge(value: &Expr<Term>, var: Var) -> Option<Gauge> {
     } else {
         None
     }
+}
+
+/// The greatest distance at which the term is true, if that is all that it asks. [`Bounds`] hold
+/// a neighbour to it exactly, so it need not be tried again.
+pub fn farthest_allowed(term: &Expr<Term>, var: Var) -> Option<f64> {
+    let farthest = match term.bound().filter(|it| gauge(it.0, var) == Some(Gauge::Distance))? {
+        (_, Comparison::Less, most) => most.next_down(),
+        (_, Comparison::AtMost, most) => most,
+        _ => return None,
+    };
+    (farthest >= 0.0).then_some(farthest)
 }
 
 fn is_angle_between_headings(value: &Expr<Term>, var: Var) -> bool {

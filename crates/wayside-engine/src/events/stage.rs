@@ -124,7 +124,7 @@ impl Stage {
                         frame.points.get(of_instant.get(done + ahead)?.0 as usize).copied()
                     };
                     for (index, scene) in scenes.iter_mut().enumerate() {
-                        scene.prefetch(later);
+                        scene.prefetch(&stage.scenes[index], later);
                         scene.focus(poses[index].at(row));
                     }
                     for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {

@@ -108,11 +108,13 @@ impl View {
             (0, now, carried, fastest.into());
     }
 
+    /// Also makes the crowd ready to be searched.
     #[inline]
     pub fn halo(&mut self, now: Time) -> f64 {
         if 2 * self.updates_since_survey > self.crowd.numbers() {
             self.survey(now);
         }
+        self.crowd.settle();
         if now == self.surveyed_at && self.carried == 0.0 {
             return 0.0;
         }

@@ -13,7 +13,7 @@ use wayside_model::time::Duration;
 use super::{Planner, Tied};
 use crate::events::reading::OfPartner;
 use crate::events::scene::ScenePlan;
-use crate::events::sight::{Bounds, Partners, Sight};
+use crate::events::sight::{Bounds, Partners, Sight, farthest_allowed};
 use crate::events::view::ViewPlan;
 use crate::events::watch::{Motion, WatchPlan};
 
@@ -161,7 +161,9 @@ impl Planner<'_> {
                     let filter: Vec<Expr<Term>> =
                         terms.iter().filter_map(|term| about_partner_alone(term, var)).collect();
                     terms.retain(|term| {
-                        partners.sights.len() > 1 || about_partner_alone(term, var).is_none()
+                        let is_settled = about_partner_alone(term, var).is_some()
+                            || farthest_allowed(term, var).is_some();
+                        partners.sights.len() > 1 || !is_settled
                     });
                     let filter = (!filter.is_empty())
                         .then(|| self.watched_value(at, &Expr::Apply(Op::And, filter)));
