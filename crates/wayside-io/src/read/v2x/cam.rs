@@ -94,7 +94,7 @@ fn finish(mut vehicle: Vehicle, status: Status) -> Message {
     }
     vehicle.seldom.extend(status.is_on_call.map(|it| ("emergency_light", truth(it))));
     move_to_centre(&mut vehicle, status.is_reversing);
-    Message::Vehicle(vehicle)
+    Message::Vehicle(Box::new(vehicle))
 }
 
 /// The heading is that of the motion, so the body of a reversing vehicle lies ahead of its front.

@@ -248,7 +248,7 @@ impl Feed for Messages {
         match message {
             Message::Vehicle(vehicle) => {
                 let time = self.date(vehicle.stamp, at, out)?;
-                self.add_vehicle(vehicle, time, out);
+                self.add_vehicle(*vehicle, time, out);
             }
             Message::Spat(all) => {
                 for signals in all {

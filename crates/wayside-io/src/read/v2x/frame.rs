@@ -75,7 +75,7 @@ fn j2735(bytes: &[u8]) -> Decoded<Frame> {
     let message = match id {
         MAP => Message::Map(map_bits::of_bits(&mut bits)?),
         SPAT => Message::Spat(spat::of_bits(&mut bits)?),
-        BSM => Message::Vehicle(bsm::of_bits(&mut bits)?),
+        BSM => Message::Vehicle(Box::new(bsm::of_bits(&mut bits)?)),
         _ => return bits.skip(32).map(|()| Frame { message: other_j2735(id), length }),
     };
     bits.finish()?;

@@ -8,7 +8,7 @@ use super::spat::Signals;
 use super::tree::Tree;
 
 pub enum Message {
-    Vehicle(Vehicle),
+    Vehicle(Box<Vehicle>),
     Hazard(Hazard),
     Spat(Vec<Signals>),
     Map(Vec<Junction>),

@@ -125,7 +125,7 @@ fn message(record: Tree) -> Result<Message, String> {
         }
     };
     match id {
-        BSM => bsm::of_tree(content).map(Message::Vehicle),
+        BSM => bsm::of_tree(content).map(Box::new).map(Message::Vehicle),
         SPAT => spat::of_tree(content).map(Message::Spat),
         MAP => map::of_tree(content).map(Message::Map),
         _ => Ok(other_j2735(id)),

@@ -28,7 +28,7 @@ pub fn cut(text: &[u8]) -> Option<usize> {
 
 /// False for declarations, comments and a root around the frames.
 pub fn is_record(text: &str) -> bool {
-    text.contains("<messageId") || text.ends_with(CLOSING) || is_in(text) && text.len() > 15
+    is_in(text) || text.contains("<messageId") || text.ends_with(CLOSING)
 }
 
 /// An element becomes its text or an object, and elements with one name become an array.
