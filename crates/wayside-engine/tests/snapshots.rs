@@ -14,6 +14,7 @@ use wayside_model::event::Event;
 use wayside_model::location::{Location, Point};
 use wayside_model::matches::Match;
 use wayside_model::schema::{PlaceForm, Schema};
+use wayside_model::sheet::Sheet;
 use wayside_model::time::{Stamp, Time, TimeForm};
 use wayside_model::value::Value;
 
@@ -31,8 +32,8 @@ impl Files for OneZone {
         Ok(Features { features: vec![feature], says_degrees: false })
     }
 
-    fn table(&self, _: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String> {
-        Ok((vec!["id".into(), "n".into()], vec![vec!["a".into(), "3".into()]]))
+    fn table(&self, _: &str) -> Result<Sheet, String> {
+        Ok(Sheet::of(["id", "n"], &[["a", "3"]]))
     }
 }
 

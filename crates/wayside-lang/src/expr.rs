@@ -254,8 +254,8 @@ impl Op {
             Op::LookUp(table, column) => {
                 let key: Option<Vec<Text>> =
                     (0..arguments.len()).map(|it| value(it).to_text()).collect();
-                let row = key.and_then(|key| table.row(&key));
-                row.map_or(ValueRef::Missing, |row| ValueRef::text(&row[*column]))
+                let cell = key.and_then(|key| table.cell(&key, *column));
+                cell.map_or(ValueRef::Missing, |cell| ValueRef::text(cell))
             }
         }
     }

@@ -9,6 +9,7 @@ pub mod location;
 pub mod matches;
 pub mod number;
 pub mod schema;
+pub mod sheet;
 pub mod suggest;
 pub mod time;
 pub mod time_text;

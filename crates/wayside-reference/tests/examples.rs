@@ -8,6 +8,7 @@ use wayside_model::event::Event;
 use wayside_model::location::{Location, Point};
 use wayside_model::matches::Match;
 use wayside_model::schema::{PlaceForm, Schema};
+use wayside_model::sheet::Sheet;
 use wayside_model::time::{Stamp, Time, TimeForm};
 
 /// Two zones along the x axis: `west` from 0 to 10, and `east` from 20 to 30.
@@ -24,7 +25,7 @@ impl Files for TwoZones {
         Ok(Features { features, says_degrees: false })
     }
 
-    fn table(&self, _: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String> {
+    fn table(&self, _: &str) -> Result<Sheet, String> {
         Err("there are no tables".into())
     }
 }

@@ -8,6 +8,7 @@ use encoding_rs::{Encoding, UTF_8};
 use wayside_geo::geometry::Features;
 use wayside_io::{ReadError, read_table, read_zones};
 use wayside_lang::Files;
+use wayside_model::sheet::Sheet;
 use wayside_model::suggest::printable;
 
 use crate::RunError;
@@ -36,7 +37,7 @@ impl Files for Folder {
         read_zones(&self.0.join(path)).map_err(reason)
     }
 
-    fn table(&self, path: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String> {
+    fn table(&self, path: &str) -> Result<Sheet, String> {
         read_table(&self.0.join(path)).map_err(reason)
     }
 }

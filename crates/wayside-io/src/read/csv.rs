@@ -5,6 +5,8 @@
 //! quotes, and the record then closes properly with the right number of fields. Otherwise that
 //! line alone is rejected, so a stray quote cannot swallow the rest of the file.
 
+use std::borrow::Cow;
+
 use memchr::{memchr, memchr2, memrchr};
 use wayside_model::batch::Span;
 use wayside_model::vectors::Vectors;
@@ -41,8 +43,12 @@ pub struct Field {
 
 impl Field {
     pub fn text(self, text: &str) -> String {
+        self.cell(text).into_owned()
+    }
+
+    pub fn cell(self, text: &str) -> Cow<'_, str> {
         let raw = &text[self.span.range()];
-        if self.has_doubled_quotes { raw.replace("\"\"", "\"") } else { raw.into() }
+        if self.has_doubled_quotes { raw.replace("\"\"", "\"").into() } else { raw.into() }
     }
 }
 

@@ -182,11 +182,6 @@ pub fn read_whole_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
     }
 }
 
-/// A file of zones or a table, as text that ends with a line ending.
-pub fn read_whole(path: &Path) -> Result<String, ReadError> {
-    whole_text(&path.display().to_string(), read_whole_bytes(path)?)
-}
-
 /// The text of a whole file, ending with a line ending.
 pub fn whole_text(name: &str, file: Vec<u8>) -> Result<String, ReadError> {
     let mut bytes = Vec::with_capacity(file.len() + 1);

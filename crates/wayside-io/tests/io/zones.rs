@@ -86,11 +86,10 @@ fn a_mistake_in_zones_is_named_with_its_place() {
 #[test]
 fn a_table_is_text_and_must_be_right_throughout() {
     let table = |text: &str| read_table(file(text).path());
-    let (header, rows) =
-        table("\u{feff}route,note\r\n007,\"a;b, \"\"c\"\"\"\r\n\r\nB,\"1,5\"").unwrap();
-    assert_eq!(header, ["route", "note"]);
-    assert_eq!(rows, [["007", "a;b, \"c\""], ["B", "1,5"]]);
-    assert_eq!(table("plate\nA 1\n").unwrap().1, [["A 1"]]);
+    let sheet = table("\u{feff}route,note\r\n007,\"a;b, \"\"c\"\"\"\r\n\r\nB,\"1,5\"").unwrap();
+    assert_eq!((sheet.header(), sheet.height()), (vec!["route".into(), "note".into()], 2));
+    assert_eq!([sheet.row(0), sheet.row(1)], [["007", "a;b, \"c\""], ["B", "1,5"]]);
+    assert_eq!(table("plate\nA 1\n").unwrap().row(0), ["A 1"]);
     assert_has(&table("a,b\n1,2\n3\n").unwrap_err().to_string(), "line 3: it has 1 field, not 2");
     assert_has(&table("a,b\n1,\"2\n").unwrap_err().to_string(), "line 2: a quote is not closed");
 }
@@ -99,7 +98,7 @@ fn a_table_is_text_and_must_be_right_throughout() {
 fn titles_may_stand_above_the_header() {
     for title in ["Depots\n\n", "Depots;;\n", "Depots, March\nby\nhand\nagain\n"] {
         let text = format!("{title}id;x;y\na;1,5;2\n");
-        assert_eq!(read_table(file(&text).path()).unwrap().0, ["id", "x", "y"], "{title}");
+        assert_eq!(read_table(file(&text).path()).unwrap().header(), ["id", "x", "y"], "{title}");
         assert_eq!(properties(&zones(&text), 0), ["id=a", "x=1.5", "y=2"]);
     }
     let error = |text: &str| read_table(file(text).path()).unwrap_err().to_string();

@@ -11,9 +11,11 @@ use wayside_geo::shape::Shape;
 use wayside_model::Text;
 use wayside_model::schema::PlaceForm;
 use wayside_model::suggest::{list, quote};
+use wayside_model::time::TimeForm;
 use wayside_model::value::same_letters;
 
 use super::{Area, Checker, Files};
+use crate::calendar::WallClock;
 use crate::diagnostic::{Checked, Diagnostic};
 use crate::syntax::{self, Name};
 use crate::table::Table;
@@ -162,24 +164,46 @@ impl Checker<'_> {
 
     fn table(&mut self, table: &syntax::Table, files: &dyn Files) -> Checked<Table> {
         let (path, span) = (quote(&table.path.text), table.path.span);
-        let (columns, rows) = files
+        let sheet = files
             .table(&table.path.text)
             .map_err(|why| Diagnostic::error(span, format!("cannot use {path}: {why}")))?;
-        if rows.is_empty() {
+        if sheet.height() == 0 {
             self.report(Diagnostic::warning(span, format!("{path} has no rows")));
         }
+        for warning in &sheet.warnings {
+            self.report(Diagnostic::warning(span, format!("in {path}, {warning}")));
+        }
+        if let Some(zone) = &sheet.timezone {
+            self.expect_timezone(zone, &table.path);
+        }
+        let (columns, is_derived) = (sheet.header(), sheet.is_derived);
         let key = table.key.iter().map(|name| find_column(&columns, name, "column"));
-        let key = key.collect::<Checked<_>>()?;
-        let (table, repeated) = Table::new(columns, key, rows);
+        let (table, repeated) = Table::new(sheet, key.collect::<Checked<_>>()?);
         if !repeated.is_empty() {
-            let keys: Vec<String> = repeated.iter().map(|key| key.join(", ")).collect();
+            let key = |row| Vec::from_iter(table.key_of(row).cloned()).join(", ");
+            let keys: Vec<Text> = repeated.into_iter().map(|row| key(row).into()).collect();
             let message =
-                format!("{path} repeats these keys: {}", list(keys.iter().map(String::as_str)));
-            self.report(
-                Diagnostic::warning(span, message).help("the first row with a key is the one used"),
-            );
+                format!("{path} repeats these keys: {}", list(keys.iter().map(Text::as_str)));
+            let warning =
+                Diagnostic::warning(span, message).help("the first row with a key is the one used");
+            self.report(match is_derived && columns.iter().any(|it| it == "visit") {
+                true => {
+                    warning.help("a trip can call at a stop twice: `key trip_id, stop_id, visit`")
+                }
+                false => warning,
+            });
         }
         Ok(table)
+    }
+
+    /// A timetable that is read in another zone is hours out.
+    fn expect_timezone(&mut self, name: &str, path: &Name) {
+        let is_other = |it: WallClock| it.zone.iana_name() != self.settings.clock.zone.iana_name();
+        if self.schema.time == TimeForm::Calendar && WallClock::named(name).is_some_and(is_other) {
+            let message = format!("the times in {} are those of {name}", quote(&path.text));
+            let help = format!("for `clock` to read them so, add `set timezone = \"{name}\"`");
+            self.report(Diagnostic::warning(path.span, message).help(help));
+        }
     }
 }
 

@@ -30,6 +30,7 @@ use wayside_geo::grid::Grid;
 use wayside_geo::layer::Layer;
 use wayside_geo::space::Space;
 use wayside_model::schema::{PlaceForm, Schema};
+use wayside_model::sheet::Sheet;
 use wayside_model::time::TimeForm;
 
 pub(crate) use self::attributes::BUILT_IN;
@@ -44,8 +45,7 @@ use crate::table::Table;
 /// Hands in the files that a rules file names. An error says what is wrong with the file.
 pub trait Files {
     fn zones(&self, path: &str) -> Result<Features, String>;
-    /// The header and the rows.
-    fn table(&self, path: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String>;
+    fn table(&self, path: &str) -> Result<Sheet, String>;
 }
 
 /// For rules that must name no file.
@@ -56,7 +56,7 @@ impl Files for NoFiles {
         Err("these rules cannot read files".into())
     }
 
-    fn table(&self, _: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String> {
+    fn table(&self, _: &str) -> Result<Sheet, String> {
         Err("these rules cannot read files".into())
     }
 }

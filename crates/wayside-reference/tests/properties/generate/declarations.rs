@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use wayside_geo::geometry::{Feature, Features, parse_wkt};
 use wayside_lang::Files;
+use wayside_model::sheet::Sheet;
 
 use super::world::{EDGE, World};
 
@@ -17,15 +18,14 @@ impl Files for MemoryFiles {
         Ok(Features { features, says_degrees: false })
     }
 
-    fn table(&self, _: &str) -> Result<(Vec<String>, Vec<Vec<String>>), String> {
-        let row = |cells: [&str; 4]| cells.map(String::from).to_vec();
+    fn table(&self, _: &str) -> Result<Sheet, String> {
         let rows = [
             ["r0", "1", "z0", "0:00"],
             ["r1", "2", "z1", "47:59:59"],
             ["r2", "", "z0", "soon"],
             ["v0", "3", "z1", ""],
         ];
-        Ok((row(["name", "most", "home", "due"]), rows.map(row).into()))
+        Ok(Sheet::of(["name", "most", "home", "due"], &rows))
     }
 }
 
