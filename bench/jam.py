@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the whole library on 2,000 vehicles at 10 Hz, jammed into one square kilometre."""
+"""Times all the V2X rules on 2,000 vehicles at 10 Hz, jammed into one square kilometre."""
 
 import argparse
 import math
@@ -103,7 +103,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the input")
     args = parser.parse_args()
-    listed = subprocess.run([args.binary, "library"], check=True, capture_output=True, text=True)
+    listing = [args.binary, "library", "v2x"]
+    listed = subprocess.run(listing, check=True, capture_output=True, text=True)
     uses = "\n".join(f"use {line.split()[0]}" for line in listed.stdout.splitlines())
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.keep or Path(scratch)

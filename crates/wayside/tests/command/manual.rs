@@ -1,12 +1,20 @@
 //! Runs the examples in the manual.
 //!
 //! A `rules` block starts an example, `csv` blocks give its input and named files, and `output` or
-//! `error` what it prints. A `console` block is a command, and then its output.
+//! `error` what it prints. A `console` block is a command, and then its output. A block
+//! labelled `text PATH` shows that file.
 
 use crate::{folder_with, repository, wayside};
 
-const PAGES: [&str; 5] =
-    ["README.md", "docs/v2x.md", "docs/language.md", "docs/papers.md", "examples/README.md"];
+const PAGES: [&str; 7] = [
+    "README.md",
+    "docs/v2x.md",
+    "docs/language.md",
+    "docs/papers.md",
+    "docs/transit.md",
+    "docs/fleet.md",
+    "examples/README.md",
+];
 
 /// The page with every example's real output.
 fn refreshed(page: &str) -> String {
@@ -35,6 +43,10 @@ fn refreshed(page: &str) -> String {
                 let ran = wayside(repository(), &arguments);
                 assert!(ran.status == 0 && !ran.err.contains("warning"), "{}", ran.err);
                 format!("console\n{line}\n{}", ran.out)
+            }
+            ["text", path] => {
+                let file = std::fs::read_to_string(repository().join(path)).unwrap();
+                format!("{label}\n{}", file.replace("\r\n", "\n"))
             }
             ref label => {
                 match *label {

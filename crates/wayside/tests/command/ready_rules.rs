@@ -202,7 +202,7 @@ fn count(uses: &str, rule: &str, is_incident: bool) -> String {
 
 #[test]
 fn every_rule_fires_once_and_not_for_a_near_miss() {
-    let listed = wayside(".", &["library"]).out;
+    let listed = wayside(".", &["library", "v2x"]).out;
     let names: Vec<&str> = listed.lines().map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(names.len(), 21);
     let each = |of: &dyn Fn(&str, bool) -> String| {
@@ -217,7 +217,9 @@ fn every_rule_fires_once_and_not_for_a_near_miss() {
 
 #[test]
 fn what_is_shown_says_what_it_needs_and_runs_as_it_is() {
-    for name in wayside(".", &["library"]).out.lines().map(|line| line.split(' ').next().unwrap()) {
+    for name in
+        wayside(".", &["library", "v2x"]).out.lines().map(|line| line.split(' ').next().unwrap())
+    {
         let text = wayside(".", &["library", name]).out;
         assert!(text.lines().nth(1).unwrap().starts_with("# Needs"), "{name}");
         assert_eq!(count(&text, name, true), format!("{name}\t1\n"));
