@@ -114,11 +114,17 @@ def transit_feed() -> None:
 
 def transit_positions() -> None:
     """Each bus waits at the station, and then reaches each stop this many seconds late."""
-    delays = {"bus-1": [10, 20, 30, 20], "bus-2": [120, 250, 390, 450], "bus-3": [-150, -130, -50, 0]}
+    delays = {
+        "bus-1": [10, 20, 30, 20],
+        "bus-2": [120, 250, 390, 450],
+        "bus-3": [-150, -130, -50, 0],
+    }
     midnight = datetime(2026, 3, 2, 6, tzinfo=UTC)
     rows = []
     for (name, late), (trip, start) in zip(delays.items(), DEPARTURES.items(), strict=True):
-        calls = [(start + after + by, at) for (at, after), by in zip(CALLS.values(), late, strict=True)]
+        calls = [
+            (start + after + by, at) for (at, after), by in zip(CALLS.values(), late, strict=True)
+        ]
         path = [(start - 300, 0), *calls, (calls[-1][0] + 30, calls[-1][1])]
         for (left, here), (came, there) in pairwise(path):
             for second in range(left + -left % 30, came, 30):

@@ -9,6 +9,7 @@ use wayside_model::suggest::{list, quote};
 
 use crate::ReadError;
 use crate::read::archive::exists;
+use crate::read::decimal::any_number;
 use crate::read::table::read_sheet;
 
 pub const STOPS: &str = "stops.txt";
@@ -179,5 +180,5 @@ impl<'a, T: Copy> Parsed<'a, T> {
 }
 
 pub fn numbers(column: Option<&Column>) -> Result<Parsed<'_, f64>, String> {
-    Parsed::new(column, "a number", |text| text.parse().ok().filter(|it: &f64| it.is_finite()))
+    Parsed::new(column, "a number", |text| any_number(text, false).filter(|it| it.is_finite()))
 }
