@@ -44,10 +44,26 @@ pub enum Expectation {
     Kind(Text),
     Field(Text),
     Agent(Text),
-    /// This field parses as a number.
-    Number(Text),
-    /// This field spells `true` or `false`.
-    Truth(Text),
+    /// This field can be read so.
+    Parses(Parsing, Text),
+}
+
+/// What a rule reads text as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Parsing {
+    Number,
+    Truth,
+    Clock,
+}
+
+impl Parsing {
+    pub fn reads(self, text: &str) -> bool {
+        match self {
+            Parsing::Number => !wayside_model::number::parse_number(text).is_nan(),
+            Parsing::Truth => crate::expr::parse_truth(text).is_some(),
+            Parsing::Clock => crate::calendar::time_of_day(text).is_some(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

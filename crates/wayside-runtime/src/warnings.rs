@@ -109,8 +109,7 @@ fn never_met(
             warning("had a value for", name).suggest(name, others, "the first records have")
         }
         Expectation::Agent(id) => warning("had the id", id),
-        Expectation::Number(name) => unparsed(span, true, stats.unparsed.get(name)?),
-        Expectation::Truth(name) => unparsed(span, false, stats.unparsed.get(name)?),
+        Expectation::Parses(parsing, name) => unparsed(span, *parsing, stats.unparsed.get(name)?),
     })
 }
 

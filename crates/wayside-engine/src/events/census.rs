@@ -2,10 +2,10 @@
 //! parses, a place far from every agent, or long silences.
 
 use foldhash::HashSet;
-use wayside_lang::expr::parse_truth;
+
 use wayside_lang::program::Expectation;
 use wayside_model::Text;
-use wayside_model::number::parse_number;
+
 use wayside_model::time::Duration;
 use wayside_model::value::same_letters;
 
@@ -87,13 +87,12 @@ impl Census {
                     .iter()
                     .any(|kind| same_letters(kind, wanted) || same_letters(wanted, kind)),
                 Expectation::Field(name) => values(name).next().is_some(),
-                Expectation::Number(name) => values(name).any(|text| !parse_number(text).is_nan()),
-                Expectation::Truth(name) => values(name).any(|text| parse_truth(text).is_some()),
+                Expectation::Parses(parsing, name) => values(name).any(|text| parsing.reads(text)),
                 Expectation::Agent(_) => false,
             };
             if occurs {
                 stats.confirmed.insert(expectation.clone());
-            } else if let Expectation::Number(name) | Expectation::Truth(name) = expectation {
+            } else if let Expectation::Parses(_, name) = expectation {
                 values(name)
                     .min()
                     .into_iter()

@@ -61,7 +61,7 @@ impl Stretch {
         (reach < 0.499).then(|| Stretch {
             first_tile: (spot - (1 << SPOT_BITS) / 2) >> SPOT_BITS,
             lowest: ONES * ((spot - most) as u64 & 0x7fff),
-            length: ONES * (2 * most as u64 & 0x7fff),
+            length: ONES * ((2 * most as u64) & 0x7fff),
         })
     }
 

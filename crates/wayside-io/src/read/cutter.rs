@@ -18,8 +18,6 @@ pub const USUAL_SIZE: usize = 256 << 10;
 pub struct Cut {
     pub text: Vec<u8>,
     pub first_line: u64,
-    /// How much of the input it accounts for.
-    pub bytes: u64,
 }
 
 pub struct Cutter {
@@ -32,9 +30,6 @@ pub struct Cutter {
     buffer: Vec<u8>,
     has_ended: bool,
     line: u64,
-    /// The header and titles count towards the first chunk, and an added line ending towards none.
-    adjustment: i64,
-    pub bytes_per_letter: u64,
 }
 
 /// Where the records begin.
@@ -65,8 +60,6 @@ impl Cutter {
             buffer: Vec::new(),
             has_ended: false,
             line: body.lines_before + 1,
-            adjustment: body.offset as i64,
-            bytes_per_letter: 1,
         }
     }
 
@@ -119,7 +112,6 @@ impl Cutter {
         self.has_ended = true;
         if self.buffer.last().is_some_and(|&last| last != b'\n') {
             self.buffer.push(b'\n');
-            self.adjustment -= 1;
         }
     }
 
@@ -132,8 +124,7 @@ impl Cutter {
         }
         let first_line = self.line;
         self.line += memchr::memchr_iter(b'\n', &text).count() as u64;
-        let letters = (length as u64).saturating_add_signed(std::mem::take(&mut self.adjustment));
-        Cut { text, first_line, bytes: letters * self.bytes_per_letter }
+        Cut { text, first_line }
     }
 }
 

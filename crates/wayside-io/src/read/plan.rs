@@ -4,6 +4,7 @@ use jiff::tz::TimeZone;
 use wayside_model::hash::{combine, hash_bytes};
 use wayside_model::schema::{Column, PlaceForm, Schema};
 use wayside_model::suggest::quote;
+use wayside_model::time::TimeForm;
 use wayside_model::unit::Unit;
 use wayside_model::vectors::Vectors;
 
@@ -119,7 +120,10 @@ impl Plan {
         let is_fixed = |role: Role| role != Role::Kind && !role.is_place();
         let column = options.columns.iter().find(|(role, name)| is_fixed(*role) || name.is_empty());
         let flag = (column.map(|(role, _)| format!("--column {role}")))
-            .or(options.units.first().map(|(role, _)| format!("--unit {role}")));
+            .or(options.units.first().map(|(role, _)| format!("--unit {role}")))
+            // Only a simulation's plain seconds may stand for something else.
+            .or((options.time_format.is_some() && time_format.form() != TimeForm::Seconds)
+                .then(|| "--time-format".into()));
         if let Some(flag) = flag {
             return Err(format!("it is {format}, which leaves nothing for `{flag}` to settle"));
         }

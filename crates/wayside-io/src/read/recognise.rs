@@ -12,7 +12,7 @@ use super::encoding::{Bytes, open_text, peek, put_back, read_some};
 use super::input::Pace;
 use super::json::{self, Shape};
 use super::meter::Meter;
-use super::options::ReadOptions;
+use super::options::{ReadOptions, Role};
 use super::packing::{Packing, has_mark, unpack};
 use super::plan::Plan;
 use super::sample::Sample;
@@ -32,7 +32,8 @@ const PATIENCE: usize = 20;
 type OpenXml = fn(Xml, &ReadOptions) -> Result<Found, ReadError>;
 
 /// The XML formats, by their root element.
-const ROOTS: [(&str, OpenXml); 5] = [
+const ROOTS: [(&str, OpenXml); 6] = [
+    ("gpx", trackers::open_gpx),
     ("fcd-export", sumo::open_traffic),
     ("tlsStates", sumo::open_lights),
     ("routes", sumo::open_types),
@@ -157,13 +158,16 @@ fn open_as_text(
         return open(input, options);
     }
     if is_xml(&head) {
-        return open_xml(Xml::open(&input.name, input.reader, input.pace, 1)?, options);
+        return open_xml(Xml::open(&input.name, input.reader, input.pace)?, options);
     }
     let Some(shape) = Shape::of(&text, options) else { return open_plain(input, false, options) };
     let lines = shape.first_lines(&text);
     let is_whole = |line: &&str| line.starts_with('{') && line.ends_with('}');
     let records: Vec<&str> = lines.lines().map(str::trim).filter(is_whole).take(PATIENCE).collect();
-    if let Some(open) = v2x::of_json(&records).or_else(|| trackers::of_json(&records)) {
+    // These formats leave nothing to settle, so whoever names a column wants the keys as they are.
+    let is_plain = options.columns.iter().any(|it| it.0 != Role::Kind) || !options.units.is_empty();
+    let format = || v2x::of_json(&records).or_else(|| trackers::of_json(&records));
+    if let Some(open) = (!is_plain).then(format).flatten() {
         return open(Opened { reader: shape.to_lines(input.reader), ..input }, options);
     }
     let shape = shape.unwrapped(&text, options);
@@ -193,7 +197,7 @@ fn open_plain(input: Opened, is_json: bool, options: &ReadOptions) -> Result<Fou
 fn is_xml(head: &[u8]) -> bool {
     let Some(tag) = head.trim_ascii_start().strip_prefix(b"<") else { return false };
     let name = tag.split(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte)).next();
-    let mut roots = ROOTS.iter().map(|(root, _)| *root).chain(["?xml", "gpx"]);
+    let mut roots = ROOTS.iter().map(|(root, _)| *root).chain(["?xml"]);
     tag.starts_with(b"!") || roots.any(|root| name == Some(root.as_bytes()))
 }
 
@@ -201,8 +205,8 @@ fn open_xml(xml: Xml, options: &ReadOptions) -> Result<Found, ReadError> {
     match ROOTS.iter().find(|(root, _)| *root == xml.root()) {
         Some((_, open)) => open(xml, options),
         None => Err(xml.refuse(format!(
-            "it is XML with the root {}; the XML that is read is SUMO's `fcd-export`, `tlsStates`, \
-             `routes` and `additional`",
+            "it is XML with the root {}; the XML that is read is GPX, J2735's XER, and SUMO's \
+             `fcd-export`, `tlsStates`, `routes` and `additional`",
             quote(xml.root())
         ))),
     }

@@ -49,8 +49,7 @@ pub struct Translated {
     pub records: Records,
     /// What only the translator can count. The decoder counts the records and rejects.
     pub counts: ReadCounts,
-    /// How much of the input it accounts for.
-    pub bytes: u64,
+
     /// The size of the skipped records, so that a file of nothing else is still read in chunks.
     skipped: usize,
 }
@@ -58,7 +57,7 @@ pub struct Translated {
 impl Translated {
     pub fn new(columns: usize) -> Translated {
         let (records, counts) = (Records::new(columns, 0), ReadCounts::default());
-        Translated { records, counts, bytes: 0, skipped: 0 }
+        Translated { records, counts, skipped: 0 }
     }
 
     pub fn add_text(&mut self, text: &str) -> Span {
@@ -92,6 +91,6 @@ impl Translated {
 
     /// `None` if it has nothing to tell.
     pub fn finish(self) -> Option<Translated> {
-        (!self.is_empty() || self.bytes > 0 || self.counts != ReadCounts::default()).then_some(self)
+        (!self.is_empty() || self.counts != ReadCounts::default()).then_some(self)
     }
 }

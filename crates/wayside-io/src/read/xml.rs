@@ -51,8 +51,7 @@ pub struct Xml {
     root: String,
     /// The root is open, and no cut has been reported.
     is_inside: bool,
-    bytes_per_letter: u64,
-    letters: u64,
+
     recoded: u64,
     /// The last comment before the root.
     pub preface: String,
@@ -63,12 +62,7 @@ pub struct Xml {
 
 impl Xml {
     /// Reads as far as the root's opening tag.
-    pub fn open(
-        name: &str,
-        reader: Bytes,
-        pace: Pace,
-        bytes_per_letter: u64,
-    ) -> Result<Xml, ReadError> {
+    pub fn open(name: &str, reader: Bytes, pace: Pace) -> Result<Xml, ReadError> {
         let mut xml = Xml {
             name: name.into(),
             reader,
@@ -79,8 +73,7 @@ impl Xml {
             next_line: 1,
             root: String::new(),
             is_inside: false,
-            bytes_per_letter,
-            letters: 0,
+
             recoded: 0,
             preface: String::new(),
             text: String::new(),
@@ -116,10 +109,9 @@ impl Xml {
         self.refuse(format!("line {}: {reason}", self.line))
     }
 
-    /// The bytes read, and the lines that were not UTF-8, since the last call.
-    pub fn take_progress(&mut self) -> (u64, u64) {
-        let bytes = std::mem::take(&mut self.letters) * self.bytes_per_letter;
-        (bytes, std::mem::take(&mut self.recoded))
+    /// The lines that were not UTF-8, since the last call.
+    pub fn take_recoded(&mut self) -> u64 {
+        std::mem::take(&mut self.recoded)
     }
 
     /// Gives [`Piece::Wait`] only on a live stream, and unless it `may_wait`.
@@ -147,7 +139,6 @@ impl Xml {
     fn advance(&mut self, length: usize) {
         self.next_line += memchr_iter(b'\n', &self.buffer[self.at..][..length]).count() as u64;
         self.at += length;
-        self.letters += length as u64;
     }
 
     fn take(&mut self, piece: Piece, length: usize) -> Piece {

@@ -7,10 +7,12 @@ use wayside_model::value::{Type, Value};
 
 use super::Checker;
 use super::attributes::out_of_scope;
+use super::silence::CLOCK_HELP;
 use super::values::{Scope, Typed};
 use crate::calendar::{WallClock, time_of_day};
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Expr, Op};
+use crate::program::Parsing;
 use crate::syntax::{Form, Name, Node};
 use crate::term::{Attribute, Ending, Fold, OfRun, Probe, Term};
 
@@ -45,16 +47,11 @@ impl Checker<'_> {
         if !matches!(text.ty, Type::Text | Type::Raw) {
             return Err(self.expected(node.span, "a time of day, such as \"8:05:00\"", text.ty));
         }
-        let help = "it is written as `8:05` or `25:10:30`";
+
         if matches!(&text.expr, Expr::Const(Value::Text(it)) if time_of_day(it).is_none()) {
-            return Err(Diagnostic::error(node.span, "this is not a time of day").help(help));
+            return Err(Diagnostic::error(node.span, "this is not a time of day").help(CLOCK_HELP));
         }
-        if let Some(example) =
-            super::silence::unreadable(&text.expr, |it| time_of_day(it).is_some())
-        {
-            let message = format!("no value here is a time of day; one is {}", quote(example));
-            self.report(Diagnostic::warning(node.span, message).help(help));
-        }
+        self.expect_to_parse(&text.expr, Parsing::Clock, node.span);
         Ok(Expr::apply(Op::ParseClock, vec![text.expr]))
     }
 

@@ -1,7 +1,7 @@
 //! Warns of rules that compile, but would never match, or not as their author thinks.
 
 use wayside_model::Text;
-use wayside_model::number::parse_number;
+
 use wayside_model::schema::Measure;
 use wayside_model::suggest::quote;
 use wayside_model::time::Duration;
@@ -9,10 +9,12 @@ use wayside_model::time::Duration;
 use super::Checker;
 use super::ties::requires;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::expr::{Expr, Op, parse_truth};
-use crate::program::{Expectation, Pattern, Rule};
+use crate::expr::{Expr, Op};
+use crate::program::{Expectation, Parsing, Pattern, Rule};
 use crate::syntax;
 use crate::term::{Attribute, Fold, Probe, Term};
+
+pub(super) const CLOCK_HELP: &str = "it is written as `8:05` or `25:10:30`";
 
 impl Checker<'_> {
     /// Looks at the conversions at the top of an expression, or just under it.
@@ -23,39 +25,34 @@ impl Checker<'_> {
             _ => Vec::new(),
         };
         for converted in under.into_iter().chain([expr]) {
-            if let Expr::Apply(op @ (Op::ParseNumber | Op::ParseTruth), text) = converted {
-                self.expect_to_parse(&text[0], matches!(op, Op::ParseNumber), span);
+            let Expr::Apply(op, text) = converted else { continue };
+            match op {
+                Op::ParseNumber => self.expect_to_parse(&text[0], Parsing::Number, span),
+                Op::ParseTruth => self.expect_to_parse(&text[0], Parsing::Truth, span),
+                _ => {}
             }
         }
     }
 
-    fn expect_to_parse(&mut self, text: &Expr<Term>, is_number: bool, span: Span) {
+    pub(super) fn expect_to_parse(&mut self, text: &Expr<Term>, parsing: Parsing, span: Span) {
         match text {
             Expr::Leaf(Term::Property(_)) => {}
             Expr::Leaf(Term::Over(_, readings)) => {
-                return readings.iter().for_each(|it| self.expect_to_parse(&it.1, is_number, span));
+                return readings.iter().for_each(|it| self.expect_to_parse(&it.1, parsing, span));
             }
             Expr::Leaf(term) => {
                 // The fields of matches are numbered, and are no columns of the input.
                 if let Term::Attribute(Attribute::Field(name)) = term.inner().unwrap_or(term)
                     && (self.rule.reads_only_input() || name.parse::<usize>().is_err())
                 {
-                    self.expect(
-                        if is_number { Expectation::Number } else { Expectation::Truth }(
-                            name.clone(),
-                        ),
-                        span,
-                    );
+                    self.expect(Expectation::Parses(parsing, name.clone()), span);
                 }
                 return;
             }
             _ => {}
         }
-        let parses = |cell: &str| {
-            if is_number { !parse_number(cell).is_nan() } else { parse_truth(cell).is_some() }
-        };
-        if let Some(example) = unreadable(text, parses) {
-            self.report(unparsed(span, is_number, example));
+        if let Some(example) = unreadable(text, parsing) {
+            self.report(unparsed(span, parsing, example));
         }
     }
 
@@ -146,8 +143,8 @@ fn measures_to_label(expr: &Expr<Term>) -> bool {
     matches!(expr, Expr::Apply(op, inner) if matches!(op, Op::Distance(_)) || inner.iter().any(measures_to_label))
 }
 
-/// One value of a table's column or a layer's property, if it has some and none `parses`.
-pub(super) fn unreadable(text: &Expr<Term>, parses: impl Fn(&str) -> bool) -> Option<&Text> {
+/// One value of a table's column or a layer's property, if it has some and none parses.
+fn unreadable(text: &Expr<Term>, parsing: Parsing) -> Option<&Text> {
     let cells: Vec<&Text> = match text {
         Expr::Apply(Op::LookUp(table, column), _) => table.cells(*column).collect(),
         Expr::Leaf(Term::Property(it)) => {
@@ -155,18 +152,19 @@ pub(super) fn unreadable(text: &Expr<Term>, parses: impl Fn(&str) -> bool) -> Op
         }
         _ => return None,
     };
-    let is_readable = cells.iter().any(|cell| parses(cell));
+    let is_readable = cells.iter().any(|cell| parsing.reads(cell));
     cells.into_iter().filter(|cell| !is_readable && !cell.is_empty()).min()
 }
 
 /// For text of which no value could be read as the rule needs.
-pub fn unparsed(span: Span, is_number: bool, example: &str) -> Diagnostic {
-    let (wanted, help) = match is_number {
-        true => (
+pub fn unparsed(span: Span, parsing: Parsing, example: &str) -> Diagnostic {
+    let (wanted, help) = match parsing {
+        Parsing::Clock => ("a time of day", CLOCK_HELP),
+        Parsing::Number => (
             "a number",
             "a number has no unit or other text beside it; to compare text, use quotes",
         ),
-        false => (
+        Parsing::Truth => (
             "`true` or `false`",
             "compare it with what it holds, as in `door = 1` or `door = \"open\"`",
         ),

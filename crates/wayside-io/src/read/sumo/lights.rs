@@ -117,7 +117,7 @@ impl Translator for Lights {
                 out.skip(self.xml.line, &self.xml.text, reason);
             }
         }
-        (out.bytes, out.counts.recoded) = self.xml.take_progress();
+        out.counts.recoded = self.xml.take_recoded();
         Ok(out.finish())
     }
 }

@@ -97,8 +97,8 @@ pub trait Reports: Send {
     /// Gives [`Step::Wait`] only on a live stream, and unless it `may_wait`.
     fn next(&mut self, report: &mut Report, may_wait: bool) -> Result<Step, ReadError>;
 
-    /// The bytes read, and the lines that were not UTF-8, since the last call.
-    fn take_progress(&mut self) -> (u64, u64);
+    /// The lines that were not UTF-8, since the last call.
+    fn take_recoded(&mut self) -> u64;
 }
 
 /// What is known of an input before its first report.

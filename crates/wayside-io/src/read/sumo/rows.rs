@@ -55,7 +55,7 @@ struct Rows {
     /// Its rejects are in reverse order.
     records: Records,
     row: usize,
-    progress: (u64, u64),
+    recoded: u64,
 }
 
 pub fn is_table(sample: &Sample) -> bool {
@@ -104,7 +104,7 @@ pub fn open_table(
         ids,
         records: Records::default(),
         row: 0,
-        progress: (0, 0),
+        recoded: 0,
     };
     traffic::open(Box::new(rows), header, options)
 }
@@ -157,7 +157,7 @@ impl Reports for Rows {
             }
             let Some(cut) = self.cutter.next_cut(USUAL_SIZE)? else { return Ok(Step::End) };
             let (text, recoded) = to_text(cut.text);
-            self.progress = (self.progress.0 + cut.bytes, self.progress.1 + recoded);
+            self.recoded += recoded;
             let all: Vec<usize> = (0..self.columns.len()).collect();
             self.records = self.dialect.split(text, cut.first_line, &all, self.vectors);
             self.records.rejects.reverse();
@@ -165,7 +165,7 @@ impl Reports for Rows {
         }
     }
 
-    fn take_progress(&mut self) -> (u64, u64) {
-        std::mem::take(&mut self.progress)
+    fn take_recoded(&mut self) -> u64 {
+        std::mem::take(&mut self.recoded)
     }
 }

@@ -89,7 +89,7 @@ impl Reports for Tags {
         }
     }
 
-    fn take_progress(&mut self) -> (u64, u64) {
-        self.xml.take_progress()
+    fn take_recoded(&mut self) -> u64 {
+        self.xml.take_recoded()
     }
 }

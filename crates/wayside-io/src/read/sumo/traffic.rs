@@ -262,7 +262,7 @@ impl Translator for Traffic {
                 Step::Wait | Step::End => break,
             }
         }
-        (out.bytes, out.counts.recoded) = self.reports.take_progress();
+        out.counts.recoded = self.reports.take_recoded();
         Ok(out.finish())
     }
 }

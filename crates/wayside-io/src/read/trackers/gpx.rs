@@ -35,7 +35,7 @@ pub fn is_gpx(head: &str) -> bool {
 }
 
 pub fn open(input: Opened, options: &ReadOptions) -> Result<Found, ReadError> {
-    of_xml(Xml::open(&input.name, input.reader, input.pace, 1)?, options)
+    of_xml(Xml::open(&input.name, input.reader, input.pace)?, options)
 }
 
 pub fn of_xml(xml: Xml, _: &ReadOptions) -> Result<Found, ReadError> {

@@ -10,6 +10,7 @@ use std::path::Path;
 use wayside_model::number::parse_number;
 use wayside_model::schema::PlaceForm;
 
+pub use self::gpx::of_xml as open_gpx;
 use super::feed::Fields;
 use super::jsonl::{cause, flatten};
 use super::options::{Role, UNKNOWN_SPEED};

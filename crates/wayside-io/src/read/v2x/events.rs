@@ -88,10 +88,6 @@ struct Messages {
 
 pub fn open(input: Opened, encoding: Encoding, options: &ReadOptions) -> Result<Found, ReadError> {
     let (format, source) = (encoding.name(), Source::new(input, encoding, options.zone()));
-    if options.time_format.is_some() {
-        let message = format!("it is {format}, which leaves nothing for `--time-format` to settle");
-        return Err(source.refuse(message));
-    }
     let fields = FIELDS.into_iter().chain(bsm::columns()).filter(|it| it.parse::<Role>().is_err());
     let outline = Outline {
         format,
