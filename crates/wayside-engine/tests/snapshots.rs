@@ -29,7 +29,7 @@ impl Files for OneZone {
             geometry: vec![Geometry::Point(Point { x: 250.0, y: 0.0 })],
             ..Feature::default()
         };
-        Ok(Features { features: vec![feature], says_degrees: false })
+        Ok(Features { features: vec![feature], ..Features::default() })
     }
 
     fn table(&self, _: &str) -> Result<Sheet, String> {

@@ -46,6 +46,8 @@ pub struct Features {
     pub features: Vec<Feature>,
     /// The file itself says that its coordinates are longitude and latitude.
     pub says_degrees: bool,
+    /// What its reader left out or assumed.
+    pub warnings: Vec<String>,
 }
 
 impl Geometry {

@@ -22,7 +22,7 @@ impl Files for TwoZones {
             geometry: parse_wkt(&format!("POLYGON(({a} -5, {b} -5, {b} 5, {a} 5))")).unwrap(),
         };
         let features = [("west", 0, 10), ("east", 20, 30)].map(zone).into();
-        Ok(Features { features, says_degrees: false })
+        Ok(Features { features, ..Features::default() })
     }
 
     fn table(&self, _: &str) -> Result<Sheet, String> {

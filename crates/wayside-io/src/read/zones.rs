@@ -46,7 +46,7 @@ fn of_table(table: Table) -> Result<Features, String> {
                 .map_err(|cause| format!("{} is not WKT: {}", quote(wkt), printable(&cause))),
         };
         let mut found =
-            Features { features: features(&table, Some(column), shape)?, says_degrees: false };
+            Features { features: features(&table, Some(column), shape)?, ..Features::default() };
         for (feature, row) in found.features.iter_mut().zip(&table.rows) {
             if let (Some(system), _) = split_srid(&row[column]) {
                 found.says_degrees |= is_wgs_84(&system);
@@ -73,7 +73,11 @@ fn of_table(table: Table) -> Result<Features, String> {
                 (x, y) => Ok(vec![Geometry::Point(Point { x, y })]),
             }
         };
-        return Ok(Features { features: features(&table, None, point)?, says_degrees });
+        return Ok(Features {
+            features: features(&table, None, point)?,
+            says_degrees,
+            warnings: Vec::new(),
+        });
     }
     let columns = list(table.header.iter().map(String::as_str));
     Err(format!(

@@ -79,7 +79,8 @@ impl Checker<'_> {
         }
         let space =
             (self.knows_input && self.schema.place != PlaceForm::Nowhere).then(|| self.space());
-        for doubt in file.settle_systems(space).map_err(|why| failed(&why))? {
+        let doubts = file.settle_systems(space).map_err(|why| failed(&why))?;
+        for doubt in doubts.iter().chain(&file.warnings) {
             self.report(Diagnostic::warning(span, format!("in {path}, {doubt}")));
         }
         let shapes = file.features.iter_mut().flat_map(|feature| &mut feature.geometry);

@@ -28,6 +28,8 @@ impl Checker<'_> {
         for span in self.expectations.values_mut() {
             *span = use_of(*span).map_or(*span, |it| it.name.span);
         }
+        // A `let` is written out wherever it is used, and its fault with it.
+        let mut told = std::collections::HashSet::new();
         for mut diagnostic in std::mem::take(&mut self.diagnostics) {
             if let Some(Use { name, .. }) = use_of(diagnostic.span) {
                 let message = format!(
@@ -42,7 +44,9 @@ impl Checker<'_> {
                     name.text
                 ));
             }
-            self.diagnostics.push(diagnostic);
+            if told.insert((diagnostic.span.start, diagnostic.message.clone())) {
+                self.diagnostics.push(diagnostic);
+            }
         }
     }
 }

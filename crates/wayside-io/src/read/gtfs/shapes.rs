@@ -21,7 +21,7 @@ pub fn lines(path: &Path, points: &Sheet, feed: Option<Folder>) -> Result<Featur
         if let Some(trips) = feed.map(|feed| feed.trips()).transpose()?.flatten() {
             inherit(&mut features, &trips);
         }
-        Ok(Features { features, says_degrees: true })
+        Ok(Features { features, says_degrees: true, warnings: Vec::new() })
     });
     features.map_err(|message| ReadError::not_understood(&path.display().to_string(), message))
 }

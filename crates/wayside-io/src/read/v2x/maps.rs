@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
 use jiff::tz::TimeZone;
-use wayside_geo::geometry::Features;
+use wayside_geo::geometry::{Feature, Features};
 use wayside_model::suggest::list;
 
 use super::map::Junction;
@@ -61,7 +61,7 @@ fn read(mut source: Source) -> Result<Features, String> {
         }
     }
     // What was damaged may have been a MAP, and only a log that repeats them has another.
-    if let Some(damage) = damage.filter(|_| !has_repeats) {
+    if let Some(damage) = damage.take_if(|_| !has_repeats) {
         return Err(damage);
     }
     if latest.is_empty() {
@@ -80,5 +80,22 @@ fn read(mut source: Source) -> Result<Features, String> {
             list(latest.keys().map(String::as_str))
         ));
     }
-    Ok(Features { features, says_degrees: true })
+    let passed_over =
+        damage.map(|first| format!("damaged records are passed over; the first is on {first}"));
+    let warnings = passed_over.into_iter().chain(unwatched(&features)).collect();
+    Ok(Features { features, says_degrees: true, warnings })
+}
+
+fn unwatched(lines: &[Feature]) -> Option<String> {
+    let has = |line: &Feature, name: &str| {
+        line.properties.iter().any(|it| it.0 == name && !it.1.is_empty())
+    };
+    let unwatched = lines.iter().filter(|line| has(line, "signals") && !has(line, "signal"));
+    let ids = list(unwatched.filter_map(|line| line.id.as_deref()));
+    (!ids.is_empty()).then(|| {
+        format!(
+            "these lanes have several signal groups, or are not one-way lanes for vehicles, so they \
+             have no `signal` for the ready rules to watch: {ids}"
+        )
+    })
 }

@@ -44,6 +44,9 @@ fn each_lane_that_leads_in_has_a_line_across_it() {
     ];
     let map = j2735("mapem");
     let log = [bsm(1, 0), map.clone(), vec![9; 9], j2735("spatem"), map.clone()].concat();
+    let warnings = read_zones(file(&log).path()).unwrap().warnings;
+    assert_has(&warnings[0], "damaged records are passed over; the first is on line 3");
+    assert_has(&warnings[1], "no `signal` for the ready rules to watch: `3:42/lane/");
     for bytes in [etsi("mapem"), networked(&etsi("mapem")), hex(&map).into_bytes(), map, log] {
         assert_eq!(lines(bytes), expected);
     }

@@ -15,7 +15,7 @@ pub struct MemoryFiles(pub BTreeMap<String, Vec<Feature>>);
 impl Files for MemoryFiles {
     fn zones(&self, path: &str) -> Result<Features, String> {
         let features = self.0.get(path).ok_or("there is no such file")?.clone();
-        Ok(Features { features, says_degrees: false })
+        Ok(Features { features, ..Features::default() })
     }
 
     fn table(&self, _: &str) -> Result<Sheet, String> {

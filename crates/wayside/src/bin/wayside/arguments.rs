@@ -28,7 +28,7 @@ pub enum Command {
     Inspect(Inspect),
     /// List the ready rules that `use NAME` brings into a rules file, or show one
     Library {
-        /// The rule to show, with what it needs and what can be set
+        /// The rule to show, with what it needs and what can be set; or v2x, transit or fleets, to list those
         name: Option<String>,
     },
     /// Print the Petri net that rules compile to
