@@ -44,6 +44,8 @@ pub enum Expectation {
     Kind(Text),
     Field(Text),
     Agent(Text),
+    /// Some agent has one of these ids, which are sorted.
+    AnyAgent(Vec<Text>),
     /// This field can be read so.
     Parses(Parsing, Text),
 }

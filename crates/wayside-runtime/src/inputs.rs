@@ -27,7 +27,8 @@ pub struct Inputs {
     pub(crate) size: Option<u64>,
     pub(crate) speed_unit_is_assumed: bool,
     readings: Vec<Reading>,
-    guessed_encodings: Vec<&'static str>,
+    /// Each with the name of its input.
+    oddities: Vec<String>,
     /// On disk, whatever they hold.
     files: Vec<PathBuf>,
     is_stream: bool,
@@ -46,7 +47,7 @@ impl Inputs {
         let sources =
             sources.into_iter().map(Source::files).collect::<Result<Vec<_>, _>>()?.concat();
         let files = sources.iter().filter_map(Source::file).map(PathBuf::from).collect();
-        let (mut readings, mut guessed_encodings) = (Vec::new(), Vec::new());
+        let (mut readings, mut oddities) = (Vec::new(), Vec::new());
         let (mut names, mut open) = (Vec::new(), Vec::new());
         let (mut schema, mut size, mut speed_unit_is_assumed) = (None::<Schema>, Some(0), false);
         let (mut of_events, mut definitions) = (Vec::new(), Definitions::default());
@@ -81,7 +82,9 @@ impl Inputs {
             };
             chosen.extend(Chosen::of(&input));
             Reading::add(&mut readings, &input);
-            guessed_encodings.extend(input.guessed_encoding());
+            oddities.extend(
+                input.remarks().iter().map(|it| format!("{}: {it}", printable(input.name()))),
+            );
 
             of_events.push(source);
             uses_definitions |= input.uses_definitions();
@@ -108,8 +111,7 @@ impl Inputs {
         }
         let (sources, definitions) = (of_events, Arc::new(definitions));
         let schema = schema.ok_or_else(|| RunError::NotUnderstood("there is no input".into()))?;
-        guessed_encodings.sort_unstable();
-        guessed_encodings.dedup();
+
         Ok(Inputs {
             is_stream: matches!(sources[..], [Source::Stdin]) && empty.is_empty(),
             names,
@@ -121,7 +123,7 @@ impl Inputs {
             size,
             speed_unit_is_assumed,
             readings,
-            guessed_encodings,
+            oddities,
             files,
             chosen,
             empty,
@@ -165,9 +167,12 @@ impl Inputs {
         remarks.warnings.extend(
             (more > 0).then(|| format!("{more} other inputs have no records, and are skipped")),
         );
-        remarks.warnings.extend(self.guessed_encodings.iter().map(|name| {
-format!("text that is not UTF-8 looks like {name}, and is read as that\n  if that is wrong, name the encoding with `--encoding`")
-}));
+        let (first, others) = first_and_others(self.oddities.clone());
+        remarks.warnings.extend(first);
+        let more = others.len();
+        remarks
+            .warnings
+            .extend((more > 0).then(|| format!("{more} more such warnings are not shown")));
         if program.names_timezone && self.readings.iter().any(|it| it.zone_is_assumed) {
             remarks.warnings.push(
                 "the input's times name no zone, so they were read as UTC, whatever `set timezone` says\n  \

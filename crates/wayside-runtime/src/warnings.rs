@@ -109,6 +109,13 @@ fn never_met(
             warning("had a value for", name).suggest(name, others, "the first records have")
         }
         Expectation::Agent(id) => warning("had the id", id),
+        Expectation::AnyAgent(ids) => {
+            let help = match list(ids.iter().map(|id| id.as_str())) {
+                none if none.is_empty() => "that property is empty in every zone".into(),
+                ids => format!("they name {ids}"),
+            };
+            Diagnostic::warning(span, "no event had an id that these zones name").help(help)
+        }
         Expectation::Parses(parsing, name) => unparsed(span, *parsing, stats.unparsed.get(name)?),
     })
 }

@@ -18,6 +18,8 @@ use crate::stats::{SPARSE, Stats};
 pub struct Census {
     unseen: Vec<Expectation>,
     unseen_agents: HashSet<Text>,
+    /// Of each of these, none has been seen.
+    unseen_groups: Vec<Vec<Text>>,
 }
 
 impl Census {
@@ -26,6 +28,7 @@ impl Census {
         for expectation in expectations {
             match expectation {
                 Expectation::Agent(id) => drop(census.unseen_agents.insert(id.clone())),
+                Expectation::AnyAgent(ids) => census.unseen_groups.push(ids.clone()),
                 other => census.unseen.push(other.clone()),
             }
         }
@@ -53,8 +56,13 @@ impl Census {
         }
         let points = arrivals.points(block);
         for row in arrivals.firsts.iter().map(|&row| row as usize) {
-            let id = self.unseen_agents.take(block.batch.id(block.offset + row));
-            stats.confirmed.extend(id.map(Expectation::Agent));
+            let id = block.batch.id(block.offset + row);
+            stats.confirmed.extend(self.unseen_agents.take(id).map(Expectation::Agent));
+            let has_it =
+                |ids: &mut Vec<Text>| ids.binary_search_by(|it| it.as_str().cmp(id)).is_ok();
+            stats
+                .confirmed
+                .extend(self.unseen_groups.extract_if(.., has_it).map(Expectation::AnyAgent));
             points
                 .get(row)
                 .and_then(|point| point.known())
@@ -88,7 +96,7 @@ impl Census {
                     .any(|kind| same_letters(kind, wanted) || same_letters(wanted, kind)),
                 Expectation::Field(name) => values(name).next().is_some(),
                 Expectation::Parses(parsing, name) => values(name).any(|text| parsing.reads(text)),
-                Expectation::Agent(_) => false,
+                Expectation::Agent(_) | Expectation::AnyAgent(_) => false,
             };
             if occurs {
                 stats.confirmed.insert(expectation.clone());

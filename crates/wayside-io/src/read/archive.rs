@@ -55,9 +55,12 @@ impl Seek for Reopened {
     }
 }
 
-/// What systems leave beside a user's files, such as `.DS_Store` and `_SUCCESS`.
+/// What is left beside files of data, such as `.DS_Store`, `_SUCCESS` and `README.md`.
 pub fn is_litter(name: &str) -> bool {
-    name.starts_with(['.', '_']) || ["Thumbs.db", "desktop.ini"].contains(&name)
+    let stem = name.split('.').next().unwrap_or(name).to_uppercase();
+    name.starts_with(['.', '_'])
+        || ["Thumbs.db", "desktop.ini"].contains(&name)
+        || ["README", "LICENSE", "LICENCE"].contains(&stem.as_str())
 }
 
 fn unreadable(path: &Path, error: ZipError) -> ReadError {

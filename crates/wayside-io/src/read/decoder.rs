@@ -17,6 +17,7 @@ use wayside_model::unit::Unit;
 use super::cells::{cell_at, parse_cells};
 use super::chunker::{Chunk, Held};
 use super::clock_changes::note_clock_changes;
+use super::clues::with_hemisphere;
 use super::counts::{Note, ReadCounts};
 use super::decimal::{any_number, short_decimal, split_at_comma};
 use super::encoding::to_text;
@@ -353,7 +354,10 @@ impl Decoder {
         let checked = if is_any_rare { &cells[..] } else { &[] };
         for (row, (number, &cell)) in numbers.iter_mut().zip(checked).enumerate() {
             if number.is_nan() && cell.start != cell.end {
-                match any_number(records.str(cell), self.plan.has_decimal_comma) {
+                let text = records.str(cell);
+                match any_number(text, self.plan.has_decimal_comma)
+                    .or_else(|| with_hemisphere(text, role))
+                {
                     Some(parsed) => *number = parsed,
                     None => {
                         let reason =

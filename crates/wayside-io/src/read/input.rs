@@ -53,7 +53,7 @@ pub struct Input {
     /// Known only for a regular file.
     size: Option<u64>,
     format: String,
-    guessed_encoding: Option<&'static str>,
+
     meter: Meter,
     is_empty: bool,
     /// At the first record.
@@ -84,7 +84,7 @@ impl Content {
         let refuse = |message: String| ReadError::not_understood(&name, message);
         let mut is_empty = false;
         let (found, saved) = recognise(input, source.and_then(Source::file), options)?;
-        let (mut format, supply, plan) = match found {
+        let (mut format, supply, mut plan) = match found {
             Found::Definitions(definitions) => return Ok(Content::Definitions(definitions)),
             Found::Translated(translator, outline) => {
                 let format = outline.format.into();
@@ -107,11 +107,14 @@ impl Content {
         format.extend(saved.packings.iter().map(|it| format!(", packed with {}", it.name())));
         let is_guess =
             |it: &&'static Encoding| options.encoding.is_none() && it.output_encoding() != UTF_8;
+        plan.remarks.extend(saved.encoding.filter(is_guess).map(|it| {
+format!("text that is not UTF-8 looks like {}, and is read as that\n  if that is wrong, name the encoding with `--encoding`", it.name())
+}));
         Ok(Content::Events(Box::new(Input {
             name,
             size: None,
             format,
-            guessed_encoding: saved.encoding.filter(is_guess).map(Encoding::name),
+
             meter: saved.meter,
             is_empty,
             supply,
@@ -185,9 +188,9 @@ impl Input {
         }
     }
 
-    /// The encoding that its letters suggested, if it is not one of Unicode.
-    pub fn guessed_encoding(&self) -> Option<&'static str> {
-        self.guessed_encoding
+    /// What it was taken to mean, where that may be wrong.
+    pub fn remarks(&self) -> &[String] {
+        &self.plan.remarks
     }
 
     /// Whether it has a header and nothing else.

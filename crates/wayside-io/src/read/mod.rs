@@ -24,6 +24,7 @@ pub mod zones;
 mod archive;
 mod cells;
 mod clock_changes;
+mod clues;
 mod csv;
 mod cutter;
 mod dates;

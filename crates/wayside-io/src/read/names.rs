@@ -81,7 +81,7 @@ fn has(list: &str, word: &str) -> bool {
 pub struct Name {
     words: Vec<String>,
     /// What stands in brackets at its end.
-    note: Option<String>,
+    pub note: Option<String>,
 }
 
 impl Name {
@@ -117,6 +117,15 @@ impl Name {
 
     pub fn is_about_a_mover(&self) -> bool {
         self.words.iter().rev().nth(1).is_some_and(|word| has(MOVERS, word))
+    }
+
+    /// Whether it names several things that move, or their positions.
+    pub fn is_about_agents(&self) -> bool {
+        let last = self.words.last().map_or("", String::as_str);
+        ["s", "es"]
+            .iter()
+            .filter_map(|it| last.strip_suffix(it))
+            .any(|it| has(OWN, it) || has(MOVERS, it))
     }
 
     pub fn is_about_time(&self) -> bool {

@@ -8,6 +8,7 @@ use wayside_model::time::TimeForm;
 use wayside_model::unit::Unit;
 use wayside_model::vectors::Vectors;
 
+use super::clues;
 use super::counts::SWAPPED;
 use super::csv::Dialect;
 use super::dates::OrderEvidence;
@@ -59,6 +60,8 @@ pub struct Plan {
     /// Its records begin with the time at which they were logged.
     pub has_receipts: bool,
     pub vectors: Vectors,
+    /// What looks odd, but may well be meant.
+    pub remarks: Vec<String>,
     /// What the sample says about the order of day and month, if the format lacks it.
     pub evidence: OrderEvidence,
 }
@@ -105,12 +108,14 @@ impl Plan {
             zone_is_assumed: false,
             has_decimal_comma: false,
             has_receipts: false,
+            remarks: Vec::new(),
             vectors: options.vectors,
             evidence: OrderEvidence::default(),
         };
         plan.settle_times(sample, options)?;
         plan.settle_decimal_comma(sample);
         plan.check_latitudes(sample)?;
+        clues::heed(&mut plan, sample, options)?;
         Ok(plan)
     }
 
@@ -160,6 +165,7 @@ impl Plan {
             zone_is_assumed: false,
             has_decimal_comma: false,
             has_receipts: false,
+            remarks: Vec::new(),
             vectors: options.vectors,
             evidence: OrderEvidence::default(),
         })

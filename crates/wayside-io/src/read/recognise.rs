@@ -122,7 +122,7 @@ fn open_parquet(
     options: &ReadOptions,
 ) -> Result<Found, ReadError> {
     let Opened { name, reader, .. } = input;
-    let reader = super::parquet::to_csv(reader, path, meter.clone());
+    let reader = super::parquet::to_csv(&name, reader, path, meter.clone());
     let reader = reader.map_err(|error| ReadError::io(&name, error))?;
     let options = ReadOptions { no_header: false, ..options.clone() };
     open_plain(Opened { name, reader, pace: Pace::Stored }, false, &options)

@@ -104,6 +104,11 @@ impl TimeFormat {
         TimeFormat(Style::Number { tick: SECOND, is_epoch: false, is_guess: false })
     }
 
+    /// Whether it reads numbers whose meaning nobody stated.
+    pub(crate) fn is_guess(&self) -> bool {
+        matches!(self.0, Style::Number { is_guess: true, .. })
+    }
+
     /// Whether it reads dates, and does not know the order of their day and month.
     pub(crate) fn lacks_order(&self) -> bool {
         self.0 == DATE

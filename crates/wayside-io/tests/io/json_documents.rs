@@ -148,3 +148,30 @@ fn a_table_with_json_in_its_last_column_is_still_a_table() {
     );
     assert_eq!(read(rows, &["--no-header", "--column id=1", "--column time=2"]).ids(), ["a", "b"]);
 }
+
+#[test]
+fn records_in_other_arrays_are_read_too_or_stop_the_run() {
+    for text in [
+        format!(r#"{{"buses":[{A}],"notes":[{{"id":1}}],"trams":[{B}]}}"#),
+        format!("{{\"buses\":[]}}\n{{\"buses\":[{A}]}}\n{{\"data\":{{\"cars\":[{B}]}}}}"),
+        format!(r#"{{"id":"export","time":9,"vehicles":[{A},{B}]}}"#),
+    ] {
+        assert_eq!(read(&text, &[]).ids(), ["a}\"", "b ]"], "{text}");
+    }
+    let place = r#"[{"id":"a","lon":1,"lat":2}]"#;
+    let text = format!(r#"{{"time":1,"buses":{place},"stops":{place}}}"#);
+    assert_has(
+        &refusal(text, &[]),
+        "the records are in `buses`, but another array has items like them",
+    );
+}
+
+#[test]
+fn json_that_is_no_events_says_what_it_may_be() {
+    assert_has(
+        &refusal(r#"{"data":[{"id":"a","gps":[{"time":1}]}]}"#, &[]),
+        "if the records are in `data`",
+    );
+    let zone = r#"{"type":"Feature","geometry":{"type":"LineString","coordinates":[[1,2],[3,4]]}}"#;
+    assert_has(&refusal(zone, &[]), "`zones NAME from`");
+}

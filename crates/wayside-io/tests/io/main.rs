@@ -1,6 +1,7 @@
 //! Tests of reading and writing through the public interface.
 #![allow(clippy::unwrap_used)]
 
+mod clues;
 mod columns;
 mod common;
 mod csv_properties;

@@ -103,9 +103,13 @@ fn a_folder_or_an_archive_is_its_files_by_name() {
         ("__MACOSX/d/._1.csv", b"\0"),
     ]);
     std::fs::create_dir(path("a")).unwrap();
-    for (name, bytes) in
-        [("b.zip", &archive[..]), ("a/day", TEXT), (".DS_Store", b"\0"), ("_SUCCESS", b"")]
-    {
+    for (name, bytes) in [
+        ("b.zip", &archive[..]),
+        ("a/day", TEXT),
+        (".DS_Store", b"\0"),
+        ("_SUCCESS", b""),
+        ("ReadMe.md", b"Buses"),
+    ] {
         std::fs::write(path(name), bytes).unwrap();
     }
     assert_eq!(ids(Source::Path(path(""))).unwrap(), ["a", "b", "c", "d"]);
@@ -141,6 +145,6 @@ fn older_encodings_are_told_by_their_letters_or_by_a_flag() {
         let (bytes, ..) = wayside_io::parse_encoding(label).unwrap().encode(&text);
         assert_eq!(read(&bytes, flags).ids(), [id, id], "{label}");
         let is_guess = !["windows-1250", "windows-1252"].contains(&label);
-        assert_eq!(open(&bytes, flags).unwrap().guessed_encoding().is_some(), is_guess, "{label}");
+        assert_eq!(open(&bytes, flags).unwrap().remarks().len(), usize::from(is_guess), "{label}");
     }
 }

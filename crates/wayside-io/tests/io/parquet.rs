@@ -66,3 +66,13 @@ fn damage_is_an_error_of_the_input() {
     let statuses: Vec<u8> = refused.map(|error| error.exit_status()).collect();
     assert!(statuses.len() > 30 && statuses.iter().all(|&it| it == 2), "{statuses:?}");
 }
+
+#[test]
+fn folders_of_a_partitioned_table_are_columns_and_a_pandas_duration_is_seconds() {
+    let bytes = std::io::Cursor::new(include_bytes!("../fixtures/durations.parquet"));
+    let name = "day/vehicle_id=bus%2C7/route=__HIVE_DEFAULT_PARTITION__/part=0.parquet";
+    let input = wayside_io::Input::of_reader(name, bytes, wayside_io::Pace::Stored, &options(&[]));
+    let read = read_all(input.unwrap(), 1 << 16).unwrap();
+    assert_eq!((read.ids(), read.field("route")), (vec!["bus,7"; 2], vec![""; 2]));
+    assert_eq!(read.ends(), ["0", "50.5"]);
+}

@@ -107,7 +107,7 @@ fn cells_are_sorted_and_must_be_whole() {
 
 #[test]
 fn a_role_that_is_mostly_unreadable_fails() {
-    let text = "id,time,lon,lat\na,0,11 E,48\na,1,12 E,48\na,2,13,48\n";
+    let text = "id,time,lon,lat\na,0,11 N,48\na,1,east,48\na,2,13,48\n";
     assert_has(&refusal(text, &[]), "the lon could not be read in 2 of 3 records\n  line 2");
 }
 

@@ -47,6 +47,18 @@ impl Checker<'_> {
         Ok(Typed { expr, ..value })
     }
 
+    /// Zones that name agents, as stop lines name their signals, may name none of this input's.
+    pub(super) fn expect_named_partners(&mut self, tie: &Tie, span: Span) {
+        if let Among::Partners(Partners { source: None, sights, .. }) = &tie.among
+            && let [Sight::Id(Expr::Leaf(Term::Property(property)))] = &sights[..]
+        {
+            let ids =
+                property.layer.zones.iter().map(|zone| zone.properties[property.index].clone());
+            let ids: std::collections::BTreeSet<_> = ids.filter(|id| !id.is_empty()).collect();
+            self.expect(crate::program::Expectation::AnyAgent(ids.into_iter().collect()), span);
+        }
+    }
+
     /// With its cost beside other ties.
     pub(super) fn partner_tie(
         &self,

@@ -13,7 +13,7 @@ use crate::program::{Among, Tie, Vars, Way};
 use crate::term::{Place, Probe, Term, Var};
 
 impl Checker<'_> {
-    pub(super) fn ties(&self, condition: &Expr<Term>, span: Span) -> Checked<Vec<Tie>> {
+    pub(super) fn ties(&mut self, condition: &Expr<Term>, span: Span) -> Checked<Vec<Tie>> {
         let mut loose: Vars = condition.vars().collect();
         let mut ties: Vec<Tie> = Vec::new();
         while let Some(&first) = loose.first() {
@@ -27,6 +27,7 @@ impl Checker<'_> {
             let (_, tie) =
                 options.min_by_key(|option| option.0).ok_or_else(|| self.untied(first, span))?;
             self.check_range(&tie, condition, span)?;
+            self.expect_named_partners(&tie, span);
             loose.remove(&tie.var);
             ties.push(tie);
         }

@@ -6,8 +6,9 @@
 
 use crate::{folder_with, repository, wayside};
 
-const PAGES: [&str; 7] = [
+const PAGES: [&str; 8] = [
     "README.md",
+    "docs/input.md",
     "docs/v2x.md",
     "docs/language.md",
     "docs/papers.md",

@@ -5,6 +5,8 @@
 
 use std::io;
 
+use wayside_model::suggest::quote;
+
 use super::wrapper::Wrapper;
 use super::{RECORD_SEPARATOR, Rewriter};
 use crate::limits::{DEEPEST_JSON, LONGEST_RECORD};
@@ -65,6 +67,30 @@ impl Document {
             && keys.eq(self.wrapper.path.iter().map(String::as_bytes))
     }
 
+    fn is_in_another_array(&self) -> bool {
+        self.levels.last().is_some_and(|it| it.is_array)
+            && self.levels.iter().any(|it| !it.is_array)
+    }
+
+    /// An item of another array counts if it has the keys of a record.
+    fn end_record(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+        let has = |mark: &String| memchr::memmem::find(&self.record, mark.as_bytes()).is_some();
+        if self.is_among_records() {
+            self.write_record(out);
+        } else if self.wrapper.marks.is_empty() || !self.wrapper.marks.iter().all(has) {
+            self.record.clear();
+        } else if self.wrapper.has_own_time {
+            self.write_record(out);
+        } else {
+            return Err(Damage::error(format!(
+                "line {}: the records are in {}, but another array has items like them; take out those that are events first, as `jq -c` can",
+                self.record_line,
+                quote(&self.wrapper.path.join("."))
+            )));
+        }
+        Ok(())
+    }
+
     fn write_record(&mut self, out: &mut Vec<u8>) {
         let gap = self.record_line.saturating_sub(self.lines_written + 1);
         out.extend((0..gap).map(|_| b'\n'));
@@ -113,7 +139,9 @@ impl Document {
         }
         self.end_token(out);
         match byte {
-            b'{' if self.is_among_records() => self.begin_record(byte),
+            b'{' if self.is_among_records() || self.is_in_another_array() => {
+                self.begin_record(byte)
+            }
             b'[' if self.is_among_records() && !self.levels.is_empty() => self.begin_record(byte),
             b'{' | b'[' if self.levels.len() == 2 * DEEPEST_JSON => {
                 return Err(self.damage(&format!("it nests more than {} deep", 2 * DEEPEST_JSON)));
@@ -166,7 +194,7 @@ impl Rewriter for Document {
                     self.depth += usize::from(matches!(byte, b'{' | b'['));
                     self.depth -= usize::from(matches!(byte, b'}' | b']'));
                     if self.depth == 0 {
-                        self.write_record(out);
+                        self.end_record(out)?;
                     }
                 }
             }

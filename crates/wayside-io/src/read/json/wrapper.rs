@@ -15,6 +15,10 @@ pub struct Wrapper {
     pub path: Vec<String>,
     /// The dotted paths of the id or the time, where only the wrapper has one.
     pub inherited: Vec<String>,
+    /// The keys that give a record's id, time and place, each in quotes. They tell the same records
+    /// in another array.
+    pub marks: Vec<String>,
+    pub has_own_time: bool,
 }
 
 /// What the start of a document shows. It outlasts the error with which a cut document ends.
@@ -35,12 +39,28 @@ struct Array {
 }
 
 impl Wrapper {
-    /// An object that has an id and a time of its own is a record, whatever arrays it holds.
+    /// An object that has an id and a time of its own is a record, whatever arrays it holds, unless
+    /// their name says that they hold agents.
     pub fn find(head: &str, options: &ReadOptions) -> Option<Wrapper> {
-        let mut survey = Survey::default();
         let start = head.trim_start();
-        let start = start.strip_prefix('[').unwrap_or(start);
-        let _ = (&mut survey).deserialize(&mut serde_json::Deserializer::from_str(start));
+        let mut values =
+            serde_json::Deserializer::from_str(start.strip_prefix('[').unwrap_or(start));
+        loop {
+            let mut survey = Survey::default();
+            let is_whole = (&mut survey).deserialize(&mut values).is_ok();
+            // The first polls of a day may find nobody.
+            let is_hollow =
+                !survey.arrays.is_empty() && survey.arrays.iter().all(|it| it.names.is_empty());
+            let is_record = [Role::Id, Role::Lat, Role::Y]
+                .iter()
+                .any(|&role| survey.outer.iter().any(|it| plays(it, role, options)));
+            if !is_whole || !is_hollow || is_record {
+                return Wrapper::of(survey, options);
+            }
+        }
+    }
+
+    fn of(survey: Survey, options: &ReadOptions) -> Option<Wrapper> {
         let has = |names: &[String], role| names.iter().any(|name| plays(name, role, options));
         let has_place = |names: &[String]| has(names, Role::Lat) || has(names, Role::Y);
         let has_time = |names: &[String]| has(names, Role::Time) || has(names, Role::End);
@@ -49,10 +69,11 @@ impl Wrapper {
         let of = |test: &dyn Fn(&Array) -> bool| arrays.iter().find(|it| test(it));
         let features = of(&|it| it.path == ["features"] && !has_place(&outer));
         let others = || {
-            let is_record = has_place(&outer) || is_event(&outer);
             let found = of(&|it| has_place(&it.names) && has_time(&it.names))
-                .or_else(|| of(&|it| has_place(&it.names) || is_event(&it.names)));
-            found.filter(|_| !is_record)
+                .or_else(|| of(&|it| has_place(&it.names) || is_event(&it.names)))?;
+            let holds_agents =
+                is_event(&found.names) && Name::new(&found.path.join(".")).is_about_agents();
+            (!has_place(&outer) && (holds_agents || !is_event(&outer))).then_some(found)
         };
         let array = features.or_else(others)?;
         let lacked = [Role::Id, Role::Time].into_iter().filter(|&role| !has(&array.names, role));
@@ -61,7 +82,16 @@ impl Wrapper {
             let is_named = move |name: &String| plays(&format!("outer.{name}"), role, options);
             before.iter().filter(move |name| is_named(name) || plays(name, role, options))
         });
-        Some(Wrapper { path: array.path.clone(), inherited: inherited.cloned().collect() })
+        let marks = [Role::Id, Role::Time, Role::Lat, Role::Y].into_iter().filter_map(|role| {
+            let name = array.names.iter().find(|name| plays(name, role, options))?;
+            Some(format!("\"{}\"", name.strip_suffix(".1").unwrap_or(name).rsplit('.').next()?))
+        });
+        Some(Wrapper {
+            path: array.path.clone(),
+            inherited: inherited.cloned().collect(),
+            marks: marks.collect(),
+            has_own_time: has_time(&array.names),
+        })
     }
 
     pub fn is_geojson(&self) -> bool {

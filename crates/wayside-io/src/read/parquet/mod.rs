@@ -24,7 +24,12 @@ use crate::limits::MOST_COLUMNS;
 const ROWS_AT_ONCE: usize = 2048;
 
 /// `reader` has the file's bytes. `path` spares a copy of them, if it is that very file.
-pub fn to_csv(mut reader: Bytes, path: Option<&Path>, meter: Meter) -> io::Result<Bytes> {
+pub fn to_csv(
+    name: &str,
+    mut reader: Bytes,
+    path: Option<&Path>,
+    meter: Meter,
+) -> io::Result<Bytes> {
     let mut mark = [0; 4];
     let file = path.and_then(|path| File::open(path).ok());
     let file = file.filter(|mut it| it.read_exact(&mut mark).is_ok() && mark == *b"PAR1");
@@ -37,8 +42,9 @@ pub fn to_csv(mut reader: Bytes, path: Option<&Path>, meter: Meter) -> io::Resul
             copy
         }
     };
+    let keys = partition_keys(name);
     piped(move |give| {
-        write_table(file, give, &meter).map_err(|error| {
+        write_table(file, keys, give, &meter).map_err(|error| {
             let cause = error.to_string();
             let cause = printable(cause.trim_start_matches("Parquet error: "));
             Damage::error(format!("its Parquet data cannot be read: {cause}"))
@@ -46,7 +52,45 @@ pub fn to_csv(mut reader: Bytes, path: Option<&Path>, meter: Meter) -> io::Resul
     })
 }
 
-fn write_table(file: File, give: &dyn Fn(Vec<u8>) -> io::Result<()>, meter: &Meter) -> Result<()> {
+/// A partitioned table keeps some columns in the names of its folders, as `route=7`.
+fn partition_keys(name: &str) -> Vec<(String, Vec<u8>)> {
+    let folders = Path::new(name).parent().into_iter().flatten();
+    let key = |(key, value): (&str, &str)| {
+        let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
+        let mut parts = value.split('%');
+        let mut bytes: Vec<u8> = parts.next().unwrap_or_default().into();
+        for part in parts {
+            match part
+                .split_at_checked(2)
+                .and_then(|it| Some((u8::from_str_radix(it.0, 16).ok()?, it.1)))
+            {
+                Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+                None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
+            }
+        }
+        (key.to_string(), bytes)
+    };
+    folders.filter_map(|folder| folder.to_str()?.split_once('=')).map(key).collect()
+}
+
+/// Each with a comma after it.
+fn as_cells<'a>(values: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    let mut text = Vec::new();
+    for value in values {
+        let start = text.len();
+        text.extend(value);
+        quote_from(&mut text, start);
+        text.push(b',');
+    }
+    text
+}
+
+fn write_table(
+    file: File,
+    mut keys: Vec<(String, Vec<u8>)>,
+    give: &dyn Fn(Vec<u8>) -> io::Result<()>,
+    meter: &Meter,
+) -> Result<()> {
     let size = file.metadata()?.len();
     let file = SerializedFileReader::new(file)?;
     let about = file.metadata().file_metadata();
@@ -56,15 +100,32 @@ fn write_table(file: File, give: &dyn Fn(Vec<u8>) -> io::Result<()>, meter: &Met
             "it has more columns than the limit of {MOST_COLUMNS}"
         )));
     }
-    let geo = about.key_value_metadata().into_iter().flatten().find(|it| it.key == "geo");
-    let geo = geo.and_then(|it| serde_json::from_str(it.value.as_ref()?).ok());
-    let geo: serde_json::Value = geo.unwrap_or_default();
-    let meaning =
-        |leaf: &ColumnDescriptor| match geo["columns"][leaf.path().string()]["encoding"] == "WKB" {
-            true => Meaning::Geometry,
-            false => Meaning::of(leaf),
-        };
-    give(header(leaves.iter().map(|leaf| (&**leaf, meaning(leaf)))))?;
+    let [geo, pandas] = ["geo", "pandas"].map(|key| {
+        let found = about.key_value_metadata().into_iter().flatten().find(|it| it.key == key);
+        found
+            .and_then(|it| serde_json::from_str(it.value.as_ref()?).ok())
+            .unwrap_or(serde_json::Value::Null)
+    });
+    let meaning = |leaf: &ColumnDescriptor| {
+        let name = leaf.path().string();
+        let frame =
+            pandas["columns"].as_array().into_iter().flatten().find(|it| it["field_name"] == name);
+        match frame.and_then(|it| it["numpy_type"].as_str()) {
+            _ if geo["columns"][&name]["encoding"] == "WKB" => Meaning::Geometry,
+            // Parquet has no type for a duration. It becomes seconds.
+            Some("timedelta64[ms]") => Meaning::Decimal { scale: 3 },
+            Some("timedelta64[us]") => Meaning::Decimal { scale: 6 },
+            Some("timedelta64[ns]") => Meaning::Decimal { scale: 9 },
+            _ => Meaning::of(leaf),
+        }
+    };
+    let names: Vec<String> = leaves.iter().flat_map(|leaf| names(leaf, meaning(leaf))).collect();
+    keys.retain(|(key, _)| !names.contains(key));
+    let mut header = as_cells(keys.iter().map(|it| &it.0).chain(&names).map(String::as_bytes));
+    header.pop();
+    header.push(b'\n');
+    give(header)?;
+    let constants = as_cells(keys.iter().map(|it| &it.1[..]));
     let mut rows_done = 0;
     for index in 0..file.num_row_groups() {
         let group = file.get_row_group(index)?;
@@ -78,6 +139,7 @@ fn write_table(file: File, give: &dyn Fn(Vec<u8>) -> io::Result<()>, meter: &Met
             columns.iter_mut().try_for_each(|(reader, cells)| cells.read_any(reader, count))?;
             let mut text = Vec::new();
             for row in 0..count {
+                text.extend(&constants);
                 for (_, cells) in &columns {
                     text.extend_from_slice(&cells.text[cells.spans[row].range()]);
                     text.push(b',');
@@ -95,21 +157,12 @@ fn write_table(file: File, give: &dyn Fn(Vec<u8>) -> io::Result<()>, meter: &Met
 }
 
 /// Fields of a struct have dotted names, and a geometry has those of a GeoJSON point.
-fn header<'a>(leaves: impl Iterator<Item = (&'a ColumnDescriptor, Meaning)>) -> Vec<u8> {
-    let mut text = Vec::new();
-    for (leaf, meaning) in leaves {
-        let name = leaf.path().string().replace(".list.element", "").replace(".list.item", "");
-        let is_point = meaning == Meaning::Geometry && leaf.max_rep_level() == 0;
-        for ending in if is_point { &[".coordinates.0", ".coordinates.1"][..] } else { &[""] } {
-            let start = text.len();
-            text.extend(name.bytes().chain(ending.bytes()));
-            quote_from(&mut text, start);
-            text.push(b',');
-        }
+fn names(leaf: &ColumnDescriptor, meaning: Meaning) -> Vec<String> {
+    let name = leaf.path().string().replace(".list.element", "").replace(".list.item", "");
+    match meaning == Meaning::Geometry && leaf.max_rep_level() == 0 {
+        true => vec![format!("{name}.coordinates.0"), format!("{name}.coordinates.1")],
+        false => vec![name],
     }
-    text.pop();
-    text.push(b'\n');
-    text
 }
 
 /// The next rows of one column, as cells of CSV.

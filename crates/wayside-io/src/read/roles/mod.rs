@@ -206,6 +206,16 @@ impl<'a> Chooser<'a> {
             message +=
                 &format!(". The columns are {}", list(self.names.iter().map(String::as_str)));
         }
+        let first = |column| self.sample.values(column).next().unwrap_or_default();
+        let holds = |start: &str| (0..self.names.len()).find(|&it| first(it).starts_with(start));
+        if let Some(column) = holds("[{") {
+            let name = quote(&self.names[column]);
+            message += &format!(
+                "\n  if the records are in {name}, write each on a line with its id and time first, as `jq -c` can"
+            );
+        } else if holds("[[").is_some_and(|it| self.names[it].ends_with("coordinates")) {
+            message += "\n  it holds shapes; if they are zones, name it in the rules with `zones NAME from`";
+        }
         Doubt { message, may_pass: self.sample.dialect.is_none() }
     }
 }
