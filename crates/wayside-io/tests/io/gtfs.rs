@@ -126,6 +126,7 @@ fn trips_gain_their_route_and_their_ends() {
         cells(&trips, "trip_id route_short_name first_stop departure last_stop arrival"),
         ["t|7|a|23:52:00|a|24:10:00", "u|7|c|09:00:00|a|09:07:30", "w|8||||"]
     );
+    assert_eq!(cells(&trips, "last_stop_lon last_stop_lat"), ["10|0", "10|0", "|"]);
 }
 
 #[test]

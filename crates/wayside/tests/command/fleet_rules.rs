@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use crate::{Outcome, folder_with, wayside};
 
+mod late_buses;
+mod trackers;
+
 /// Minutes after 8:00 on a Monday, and metres east and north.
 type Waypoint = (f64, f64, f64);
 
@@ -65,10 +68,13 @@ const STOPS: [(&str, f64, f64); 12] = [
 ];
 
 /// Each stop with its minute. `lasso` passes two stops long before it serves them.
-const TRIPS: [(&str, &str); 4] = [
+const TRIPS: [(&str, &str); 7] = [
     ("line", "a 0, b 2, c 4, d 6, e 8"),
     ("shuttle", "a 0, b 2, c 4, d 6, e 8"),
     ("return", "a 0, b 2, c 4, d 6, c_across 8, b_across 10, a 12"),
+    ("spur", "a 0, b 2, c 4, b 6, a 8"),
+    ("ring", "a 0, b 2, c 4, north_1 6, north_3 8, a 10"),
+    ("turn", "a 0, b 2, c 4, c_across 8, b_across 10"),
     ("lasso", "a 0, b 2, c 4, north_1 6, north_2 7, north_3 9, later_1 11, later_2 12, c 13, d 15"),
 ];
 

@@ -97,6 +97,11 @@ impl<'a> StopTimes<'a> {
         self.stops.picks[call.row as usize]
     }
 
+    /// Where its stop is, if that is known.
+    pub fn point(&self, call: &Call) -> Option<Point> {
+        self.points[self.stop(call) as usize]
+    }
+
     fn mark(&self, row: u32) -> Option<f64> {
         self.is_exact.as_ref()?.at(row)
     }
@@ -154,9 +159,9 @@ impl<'a> StopTimes<'a> {
                 let along_shape = |a: &Call, b: &Call| {
                     Some(self.travelled.at(b.row)? - self.travelled.at(a.row)?)
                 };
-                let point = |call: &Call| self.points[self.stop(call) as usize];
-                let straight =
-                    |a: &Call, b: &Call| Some(Space::Degrees.distance(point(a)?, point(b)?));
+                let straight = |a: &Call, b: &Call| {
+                    Some(Space::Degrees.distance(self.point(a)?, self.point(b)?))
+                };
                 let shares = shares(stretch, along_shape)
                     .or_else(|| shares(stretch, straight))
                     .or_else(|| shares(stretch, |_, _| Some(1.0)));

@@ -218,7 +218,8 @@ pub fn trips(trips: Sheet, feed: &Folder) -> Result<Sheet, String> {
     let (mut trips, headways) = (feed.with_routes(trips)?, headways(feed)?);
     let Some(sheet) = feed.read(STOP_TIMES)? else { return Ok(trips) };
     let blame = |cause| format!("in {STOP_TIMES}, {cause}");
-    let times = StopTimes::new(&sheet, None).map_err(blame)?;
+    let stops = feed.read(STOPS)?;
+    let times = StopTimes::new(&sheet, stops.as_ref()).map_err(blame)?;
     let mut ends = Vec::new();
     for (trip, calls) in times.trips.values.iter().zip(times.by_trip()) {
         let calls = calls.map_err(blame)?;
@@ -227,7 +228,8 @@ pub fn trips(trips: Sheet, feed: &Folder) -> Result<Sheet, String> {
         let stop = |call: &Call| times.stops.cell(call.row as usize).clone();
         let (leaves, arrives) =
             (due(first).clock(|it| it.departure), due(last).clock(|it| it.arrival));
-        ends.push([stop(first), stop(last), leaves, arrives]);
+        let [lon, lat] = times.point(last).map(|it| [it.x, it.y].map(text)).unwrap_or_default();
+        ends.push([stop(first), stop(last), leaves, arrives, lon, lat]);
     }
     let ids = required(&trips, TRIPS, "trip_id")?;
     let rows = rows_for(ids, times.trips);
@@ -235,7 +237,8 @@ pub fn trips(trips: Sheet, feed: &Folder) -> Result<Sheet, String> {
         let cell = |row: usize| ends[times.trips.picks[row] as usize][index].clone();
         beside(ids, name, rows.iter().map(|row| row.map(cell).unwrap_or_default()))
     };
-    let names = ["first_stop", "last_stop", "departure", "arrival"];
+    let names =
+        ["first_stop", "last_stop", "departure", "arrival", "last_stop_lon", "last_stop_lat"];
     let mut columns: Vec<Column> = names.into_iter().enumerate().map(column).collect();
     columns.push(headway_column(ids, &headways));
     add(&mut trips, columns);
