@@ -148,8 +148,14 @@ fn open_as_text(
     (input.reader, encoding) = open_text(&input.name, input.reader, options.encoding)?;
     saved.encoding = Some(encoding);
     let head = input.peek(|it| it.trim_ascii_start().contains(&b'\n') && json::is_telling(it))?;
-    if head.trim_ascii().is_empty() && head.len() <= LONGEST_RECORD {
-        return Err(ReadError::Empty { input: input.name });
+    match head.len() {
+        _ if !head.trim_ascii().is_empty() => {}
+        ..=LONGEST_RECORD => return Err(ReadError::Empty { input: input.name }),
+        _ => {
+            let message =
+                format!("it begins with more than {} MiB of blank space", LONGEST_RECORD >> 20);
+            return Err(ReadError::not_understood(&input.name, message));
+        }
     }
     let text = String::from_utf8_lossy(&head);
     if let Some(open) =

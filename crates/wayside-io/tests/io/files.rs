@@ -91,6 +91,7 @@ fn a_header_alone_is_an_input_with_no_events() {
 fn a_line_past_the_limit_stops_the_run() {
     let long = "x".repeat(1 << 20);
     assert_has(&refusal(&long, &[]), "line 1 is longer than the limit of 1 MiB");
+    assert_has(&refusal("\n".repeat(2 << 20), &[]), "more than 1 MiB of blank space");
     let late = format!("id,time\n{}{long},1\n", "a,0\n".repeat(100_000));
     assert_has(&refusal(late, &[]), "line 100002 is longer");
     assert_eq!(read(format!("id,time\n{},1\nb,2\n", &long[3..]), &[]).ends(), ["1", "2"]);
