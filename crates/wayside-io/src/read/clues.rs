@@ -1,11 +1,12 @@
 //! What a table says about a role outside that role's cells, and what its values give away.
 
 use jiff::tz::TimeZone;
-use wayside_model::number::parse_number;
+
 use wayside_model::schema::PlaceForm;
 use wayside_model::suggest::quote;
 use wayside_model::time::TimeForm;
 
+use super::decimal::any_number;
 use super::names::Name;
 use super::options::{ReadOptions, Role, parse_timezone};
 use super::plan::Plan;
@@ -109,7 +110,7 @@ pub fn with_hemisphere(cell: &str, role: Role) -> Option<f64> {
     };
     letters.into_iter().zip([1.0, -1.0]).find_map(|(letter, sign)| {
         let number = cell.strip_suffix(letter).or(cell.strip_prefix(letter))?;
-        let number = parse_number(&number.trim_matches([' ', '°']).replacen(',', ".", 1));
+        let number = any_number(number.trim_matches([' ', '°']), true)?;
         (number >= 0.0 || (number < 0.0 && sign < 0.0)).then(|| number.abs() * sign)
     })
 }
@@ -146,7 +147,7 @@ fn day_numbers(plan: &Plan, sample: &Sample) -> Option<String> {
     let is_guess = plan.time_format.is_guess() && plan.time_format.form() == TimeForm::Seconds;
     let times = is_guess.then(|| values(plan, sample, Role::Time))?;
     let is_day =
-        |it: &&str| (30_000.0..60_000.0).contains(&parse_number(&it.replacen(',', ".", 1)));
+        |it: &&str| any_number(it, true).is_some_and(|day| (30_000.0..60_000.0).contains(&day));
     let example = times.iter().find(|it| decimals(it) > 4).filter(|_| times.iter().all(is_day))?;
     Some(format!(
         "times such as {} are read as seconds, but may be a spreadsheet's days\n  \
@@ -159,7 +160,7 @@ fn day_numbers(plan: &Plan, sample: &Sample) -> Option<String> {
 fn degrees(plan: &Plan, sample: &Sample, options: &ReadOptions) -> Option<String> {
     let looks_so = |role: Role, most: f64| {
         let cells = values(plan, sample, role);
-        let numbers = || cells.iter().map(|it| parse_number(&it.replacen(',', ".", 1)));
+        let numbers = || cells.iter().filter_map(|it| any_number(it, true));
         let (low, high) = (numbers().fold(most, f64::min), numbers().fold(-most, f64::max));
         let is_stated =
             options.column(role).is_some() || plan.get(role).is_some_and(|it| it.unit.is_some());
