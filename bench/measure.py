@@ -1,127 +1,133 @@
-#!/usr/bin/env python3
-"""Times `wayside run` on the workloads, in turn with DuckDB, and checks the counts of matches."""
+"""Times one workload. Its contenders take turns, because a shared machine's speed drifts."""
 
-import argparse
-import statistics
-import subprocess
 import sys
-import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-EVENTS = 3_000_000
-MATCHES = {
-    "filter": 12_858,
-    "fences_1k": 48_458,
-    "fences_10k": 459_732,
-    "sequence": 2_865,
-    "pairs": 277_135,
-    "collision": 122_244,
-    "rules_1k": 50_481,
-    "rules_10k": 510_885,
+import programs
+from contenders import Run, counting, peak_megabytes, warm_peer, wayside_run, whole_process, writing
+from results import Results
+from workloads import DEGREES, METRES, SIX, TENFOLD
+
+PEERS = {
+    "rust": [*SIX, "rules_10k"],
+    "flink": SIX,
+    "cep": ["sequence"],
+    "esper": list(METRES),
+    "duckdb": list(METRES),
 }
-# The least that DuckDB could do for any workload: read the columns, and test one.
-SCAN = """
-import duckdb, sys, time
-db = duckdb.connect(config={"threads": int(sys.argv[2])})
-start = time.perf_counter()
-db.execute('''SELECT count(*), max(id), max(time), max(x), max(y)
-    FROM read_csv(?, auto_detect=false, header=true, columns={id: 'VARCHAR', time: 'BIGINT',
-    x: 'DOUBLE', y: 'DOUBLE', speed: 'DOUBLE', heading: 'DOUBLE'})
-    WHERE speed > 25''', [sys.argv[1]]).fetchall()
-print(time.perf_counter() - start)
-"""
+VARIANTS = ["degrees", "jsonl", "tenfold"]
+# A contender that has been timed for this long, and at least three times, runs no more.
+ENOUGH_SECONDS = 4
+# A JVM's rate still climbs in its second and third short runs.
+WARM_UP_SECONDS, WARM_UP_RUNS = 3, 4
 
 
 @dataclass
-class Run:
-    seconds: float
-    megabytes: float
+class Contender:
+    run: Callable[[], Run]
     matches: int
+    warm_up_runs: int = 0
 
 
-def run_wayside(binary: Path, folder: Path, workload: str, threads: int) -> Run:
-    """The whole process: start-up, compiling the rules and reading the CSV included."""
-    # A child of this process would count this one's memory as its own.
-    peak_meter = ["/usr/bin/time", "-f", "%M"] if Path("/usr/bin/time").exists() else []
-    files = [str(folder / f"{workload}.rules"), str(folder / "events.csv")]
-    command = [str(binary), "run", *files, "--count", "--quiet", "--threads", str(threads)]
-    start = time.perf_counter()
-    done = subprocess.run(peak_meter + command, check=True, capture_output=True, text=True)
-    seconds = time.perf_counter() - start
-    matches = sum(int(line.split("\t")[1]) for line in done.stdout.splitlines())
-    return Run(seconds, int(done.stderr.split()[-1]) / 1024 if peak_meter else 0, matches)
+@dataclass
+class Bench:
+    wayside: Path
+    folder: Path
+    parts: list[str]
+    repeats: int
+
+    def commands(self, workload: str) -> dict[str, tuple[list[str], int]]:
+        """Wayside's runs that only count, each with the count that it must give."""
+        sets = [
+            ("wayside", self.folder, METRES, [1, 2]),
+            ("degrees", self.folder / "degrees", DEGREES, [1, 2]),
+            ("tenfold", self.folder / "tenfold", TENFOLD, [2]),
+        ]
+        return {
+            f"{name}/{n}": (counting(self.wayside, folder, workload, n), counts[workload])
+            for name, folder, counts, threads in sets
+            if workload in counts and name in ["wayside", *self.parts]
+            for n in threads
+        }
+
+    def ours(self, workload: str) -> dict[str, Contender]:
+        runs = self.commands(workload)
+        rules = self.folder / f"{workload}.rules"
+        if workload == "rules_10k":
+            for n in (1, 2):
+                fewer = counting(self.wayside, self.folder, "rules_1k", n)
+                runs[f"fewer_rules/{n}"] = (fewer, METRES["rules_1k"])
+            # Unlike `wayside check`, a run with no events also builds the index of the rules.
+            empty = self.folder / "header.csv"
+            empty.write_text("id,time,x,y,speed,heading\n")
+            runs["compile/1"] = ([*wayside_run(self.wayside, rules, empty, 1), "--count"], 0)
+        found = {name: Contender(partial(whole_process, it), n) for name, (it, n) in runs.items()}
+        if "jsonl" in self.parts and workload in METRES:
+            for n in (1, 2):
+                command = wayside_run(self.wayside, rules, self.folder / "events.csv", n)
+                run = partial(writing, command, self.folder / "matches.jsonl")
+                found[f"jsonl/{n}"] = Contender(run, METRES[workload])
+        return found
+
+    def peer(self, peer: str, workload: str, processes: ExitStack) -> dict[str, Contender]:
+        job, matches = "cep" if peer == "cep" else workload.split("_")[0], METRES[workload]
+        events, zones_file = self.folder / "events.csv", self.folder / f"peers/{workload}.zones"
+        zones = [str(zones_file)] if zones_file.exists() else []
+        if peer == "rust":
+            run = partial(whole_process, programs.rust(job, events, zones))
+            return {"rust/1": Contender(run, matches)}
+        if peer == "duckdb":
+            ask = processes.enter_context(warm_peer(programs.duckdb(job, zones))).ask
+            return {"duckdb/2": Contender(partial(ask, 2, events), matches, 1)}
+        engine = "esper" if peer == "esper" else "flink"
+        ask = processes.enter_context(warm_peer(programs.jvm(engine, job, zones))).ask
+        if peer == "esper" and job in ("pairs", "collision"):
+            # Partners must meet in one runtime.
+            return {"esper/1": Contender(partial(ask, events), matches, 1)}
+        halves = [self.folder / f"peers/{half}.csv" for half in ("even", "odd")]
+        found = {f"{peer}/2": Contender(partial(ask, *halves), matches, WARM_UP_RUNS)}
+        if peer == "flink":
+            found["flink/1"] = Contender(partial(ask, events), matches, 1)
+        return found
+
+    def measure(self, workload: str, results: Results) -> None:
+        results.megabytes[workload] = {
+            name: peak_megabytes(command)
+            for name, (command, _) in self.commands(workload).items()
+            if name.endswith("/2")
+        }
+        with ExitStack() as processes:
+            contenders = self.ours(workload)
+            for peer in self.parts:
+                if workload in PEERS.get(peer, []):
+                    started = self.peer(peer, workload, processes)
+                    for name, contender in started.items():
+                        warm_up(f"{name} on {workload}", contender)
+                    contenders |= started
+            times: dict[str, list[float]] = {name: [] for name in contenders}
+            for _ in range(self.repeats):
+                for name, contender in contenders.items():
+                    slow = name.split("/")[0] in ("cep", "esper", "duckdb", "tenfold")
+                    if not (slow and len(times[name]) >= 3 and sum(times[name]) > ENOUGH_SECONDS):
+                        times[name].append(checked(f"{name} on {workload}", contender))
+        results.seconds[workload] = times
+        medians = (f"{name} {results.median(workload, name):.2f}" for name in times)
+        print(f"{workload}, in seconds: {', '.join(medians)}", file=sys.stderr)
 
 
-def checked(binary: Path, folder: Path, workload: str, threads: int) -> Run:
-    run = run_wayside(binary, folder, workload, threads)
-    if run.matches != MATCHES[workload]:
-        sys.exit(f"{workload} gave {run.matches} matches, not {MATCHES[workload]}")
-    return run
+def checked(label: str, contender: Contender) -> float:
+    run = contender.run()
+    if run.matches != contender.matches:
+        raise SystemExit(f"{label} gave {run.matches} matches, not {contender.matches}")
+    return run.seconds
 
 
-def run_duckdb(folder: Path, threads: int) -> float:
-    command = [sys.executable, "-c", SCAN, str(folder / "events.csv"), str(threads)]
-    return float(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
-
-
-def median(runs: list[Run]) -> float:
-    return statistics.median(run.seconds for run in runs)
-
-
-def peak(runs: list[Run]) -> float:
-    return max(run.megabytes for run in runs)
-
-
-def print_rates(binary: Path, folder: Path, repeats: int) -> None:
-    runs: dict[tuple[str, int], list[Run]] = {}
-    scans: dict[int, list[float]] = {1: [], 2: []}
-    for _ in range(repeats):
-        for threads, times in scans.items():
-            times.append(run_duckdb(folder, threads))
-            for name in MATCHES:
-                runs.setdefault((name, threads), []).append(checked(binary, folder, name, threads))
-    scan = {threads: statistics.median(times) for threads, times in scans.items()}
-    print("| workload | matches | M events/s, 1 / 2 threads | times DuckDB's scan | MB, 1 thread |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, matches in MATCHES.items():
-        seconds = {threads: median(runs[name, threads]) for threads in scan}
-        rates = " / ".join(f"{EVENTS / it / 1e6:.1f}" for it in seconds.values())
-        ratios = " / ".join(f"{scan[threads] / it:.1f}" for threads, it in seconds.items())
-        print(f"| `{name}` | {matches:,} | {rates} | {ratios} | {peak(runs[name, 1]):.0f} |")
-    rates = " / ".join(f"{EVENTS / it / 1e6:.1f}" for it in scan.values())
-    print(f"| DuckDB's scan | | {rates} | | |")
-
-
-def print_scaling(binary: Path, folder: Path, longer: Path, repeats: int) -> None:
-    print("\n| workload | time, longer over shorter | MB, shorter | MB, longer |")
-    print("| --- | --- | --- | --- |")
-    for name in ["filter", "fences_1k", "sequence", "rules_1k"]:
-        short, long = [], []
-        for _ in range(repeats):
-            short.append(checked(binary, folder, name, 1))
-            long.append(run_wayside(binary, longer, name, 1))
-        ratio = median(long) / median(short)
-        print(f"| `{name}` | {ratio:.1f} | {peak(short):.1f} | {peak(long):.1f} |")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("workloads", type=Path, help="the folder that make-workloads wrote")
-    parser.add_argument("--longer", type=Path, help="the same, with --seconds 3000")
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--counts-only", action="store_true")
-    args = parser.parse_args()
-    if args.counts_only:
-        for name in MATCHES:
-            for threads in (1, 2):
-                print(name, threads, checked(args.binary, args.workloads, name, threads).matches)
-        return
-    print_rates(args.binary, args.workloads, args.repeats)
-    if args.longer:
-        print_scaling(args.binary, args.workloads, args.longer, args.repeats)
-
-
-if __name__ == "__main__":
-    main()
+def warm_up(label: str, contender: Contender) -> None:
+    seconds = 0.0
+    for _ in range(contender.warm_up_runs):
+        if seconds < WARM_UP_SECONDS:
+            seconds += checked(label, contender)
