@@ -23,7 +23,7 @@ VARIANTS = ["degrees", "jsonl", "tenfold"]
 # A contender that has been timed for this long, and at least three times, runs no more.
 ENOUGH_SECONDS = 4
 # A JVM's rate still climbs in its second and third short runs.
-WARM_UP_SECONDS, WARM_UP_RUNS = 3, 4
+WARM_UP_SECONDS, WARM_UP_RUNS = 5, 4
 
 
 @dataclass
