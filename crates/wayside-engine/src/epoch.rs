@@ -27,6 +27,35 @@ pub struct Epoch {
     pub is_last: bool,
 }
 
+/// An epoch's slices, each with how many events came before it.
+pub(crate) struct Ranked<'a> {
+    pub slices: Vec<(&'a Slice, u64)>,
+    /// How many events have come by its end.
+    pub arrived: u64,
+}
+
+impl Ranked<'_> {
+    pub fn new(epoch: &Epoch, mut arrived: u64) -> Ranked<'_> {
+        let mut slices = Vec::with_capacity(epoch.slices.len());
+        for slice in &epoch.slices {
+            slices.push((slice, arrived));
+            arrived += slice.rows.len() as u64;
+        }
+        Ranked { slices, arrived }
+    }
+
+    /// Of the epoch's event whose rank ends in these bits.
+    pub fn digest(&self, low_bits: u32) -> u64 {
+        let rank = self.arrived - u64::from((self.arrived as u32).wrapping_sub(low_bits));
+        let before = self.slices.partition_point(|it| it.1 <= rank).checked_sub(1);
+        // It is of an earlier epoch only if an instant was split, which no sequencer does.
+        before.map_or(0, |index| {
+            let (slice, first) = self.slices[index];
+            slice.batch.digest(slice.rows.start + (rank - first) as usize)
+        })
+    }
+}
+
 /// A match that acts as an event.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Relayed {

@@ -12,6 +12,11 @@ pub fn set(mask: &mut [u64], row: usize) {
     mask[row / 64] |= 1 << (row % 64);
 }
 
+#[inline]
+pub fn has(mask: &[u64], row: usize) -> bool {
+    mask[row / 64] >> (row % 64) & 1 == 1
+}
+
 pub fn intersect(mask: &mut [u64], with: &[u64]) {
     mask.iter_mut().zip(with).for_each(|(word, other)| *word &= other);
 }
@@ -26,11 +31,6 @@ pub fn unite(mask: &mut [u64], with: &[u64]) {
 
 pub fn is_empty(mask: &[u64]) -> bool {
     mask.iter().all(|&word| word == 0)
-}
-
-pub fn list(mask: &[u64], rows: &mut Vec<u32>) {
-    rows.clear();
-    wayside_model::vectors::for_each_set_bit(mask, |row| rows.push(row as u32));
 }
 
 #[inline]

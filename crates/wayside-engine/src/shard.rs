@@ -7,10 +7,10 @@ use wayside_lang::net::{Action, Transition};
 use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::time::Time;
 
-use crate::epoch::{Epoch, Load, Output, Parcel, Relayed};
+use crate::epoch::{Epoch, Load, Output, Parcel, Ranked, Relayed};
 use crate::events::{Context, Share, Sightings, Stream, StreamPlan};
 use crate::mask::{self, Mask};
-use crate::places::{self, Moment, State};
+use crate::places::{self, Ending, Moment, State};
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
@@ -130,12 +130,13 @@ impl Shard {
         output: &mut Output,
     ) {
         let (stream, stream_plan) = (&mut self.streams[index], &plan.streams[index]);
-        let context = &mut Context { plan, marking: &mut self.marking, sightings: &self.sightings };
+        let (marking, sightings, matches) =
+            (&mut self.marking, &self.sightings[..], &mut output.matches);
+        let context = &mut Context { plan, share: self.share, marking, sightings, matches };
         if (index, round) == (0, 0) {
-            for slice in &epoch.slices {
-                stream.take_input(slice, self.arrived, self.share, context, &mut self.stats);
-                self.arrived += slice.rows.len() as u64;
-            }
+            let events = Ranked::new(epoch, self.arrived);
+            stream.take_input(&events, context, &mut self.stats);
+            self.arrived = events.arrived;
         } else if round == stream_plan.round {
             stream.take_matches(stream_plan, take(&mut self.relayed[index]), context);
         }
@@ -148,7 +149,7 @@ impl Shard {
         if round != stream_plan.round {
             return;
         }
-        let sightings = stream.take_sightings(stream_plan).into_iter();
+        let sightings = stream.take_sightings(stream_plan, self.share).into_iter();
         let changes = stream.take_changes(stream_plan, epoch.seal).into_iter();
         let loads = sightings
             .map(|(transition, it)| (transition, Load::Sightings(Arc::new(it))))
@@ -179,13 +180,17 @@ impl Shard {
             }
             (Action::End(end), _) if end.is_hidden => take(&mut inputs[0]),
             (Action::End(end), _) if plan.readers[index].is_empty() => {
-                output
-                    .matches
-                    .extend(take(&mut inputs[0]).into_iter().map(|it| places::to_match(end, it)));
+                output.matches.extend(
+                    take(&mut inputs[0])
+                        .into_iter()
+                        .map(|it| places::to_match(Ending::of(end), it)),
+                );
                 return;
             }
             (Action::End(end), _) => {
-                output.matches.extend(inputs[0].iter().map(|it| places::to_match(end, it.clone())));
+                output.matches.extend(
+                    inputs[0].iter().map(|it| places::to_match(Ending::of(end), it.clone())),
+                );
                 take(&mut inputs[0])
             }
             (Action::Relay, _) => {

@@ -16,16 +16,23 @@ impl Bounds {
         high: Point { x: f64::NEG_INFINITY, y: f64::NEG_INFINITY },
     };
 
+    #[inline]
     pub fn around(points: &[Point]) -> Bounds {
         points
             .iter()
             .fold(Bounds::EMPTY, |all, &point| all.union(Bounds { low: point, high: point }))
     }
 
+    /// Leaves out any NaN in `other`.
+    #[inline]
     pub fn union(self, other: Bounds) -> Bounds {
+        let (least, most) = (
+            |a: f64, b: f64| if b < a { b } else { a },
+            |a: f64, b: f64| if b > a { b } else { a },
+        );
         Bounds {
-            low: Point { x: self.low.x.min(other.low.x), y: self.low.y.min(other.low.y) },
-            high: Point { x: self.high.x.max(other.high.x), y: self.high.y.max(other.high.y) },
+            low: Point { x: least(self.low.x, other.low.x), y: least(self.low.y, other.low.y) },
+            high: Point { x: most(self.high.x, other.high.x), y: most(self.high.y, other.high.y) },
         }
     }
 

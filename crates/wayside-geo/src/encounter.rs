@@ -1,6 +1,6 @@
 //! How another agent lies and moves, as seen from a lead. Unknown numbers are NaN.
 
-use std::cell::OnceCell;
+use std::cell::Cell;
 
 use libm::{sin, sincos};
 use wayside_model::location::Point;
@@ -16,6 +16,9 @@ const STANDING: f64 = 0.5;
 
 /// Metres, or metres a second, east and north.
 type Vector = (f64, f64);
+
+/// No sine is 2.
+const NO_AXIS: Vector = (2.0, 0.0);
 
 #[inline]
 fn dot(a: Vector, b: Vector) -> f64 {
@@ -40,13 +43,14 @@ pub struct Body {
     pub length: f64,
     pub width: f64,
     heading: f64,
-    axis: OnceCell<Vector>,
+    /// Worked out when it is first needed.
+    axis: Cell<Vector>,
 }
 
 impl Body {
     #[inline]
     pub fn new(point: Point, speed: f64, heading: f64, (length, width): (f64, f64)) -> Body {
-        Body { point, speed, length, width, heading, axis: OnceCell::new() }
+        Body { point, speed, length, width, heading, axis: Cell::new(NO_AXIS) }
     }
 
     pub fn heading(&self) -> f64 {
@@ -61,7 +65,10 @@ impl Body {
 
     #[inline]
     fn axis(&self) -> Vector {
-        *self.axis.get_or_init(|| sincos(self.heading.to_radians()))
+        if self.axis.get().0 == NO_AXIS.0 {
+            self.axis.set(sincos(self.heading.to_radians()));
+        }
+        self.axis.get()
     }
 
     #[inline]

@@ -125,6 +125,35 @@ pub fn split_srid(text: &str) -> (Option<String>, &str) {
 }
 
 pub fn parse_wkt(text: &str) -> Result<Vec<Geometry>, String> {
+    plain_polygon(text).map_or_else(|| any_wkt(text), |polygon| Ok(vec![polygon]))
+}
+
+/// The usual spelling of a polygon, which the library takes six times as long over.
+fn plain_polygon(text: &str) -> Option<Geometry> {
+    let inner = text.strip_prefix("POLYGON")?.trim_start_matches(' ').strip_prefix("((")?;
+    let (mut rest, mut rings) = (inner.as_bytes(), vec![Vec::new()]);
+    fn number(text: &[u8]) -> Option<(f64, &[u8])> {
+        text.first().filter(|first| first.is_ascii_digit() || **first == b'-')?;
+        let (number, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
+        number.is_finite().then(|| (number, &text[length..]))
+    }
+    loop {
+        let (x, after) = number(rest)?;
+        let (y, after) = number(after.strip_prefix(b" ")?)?;
+        rings.last_mut()?.push(Point { x, y });
+        rest = match after {
+            [b',', b' ', rest @ ..] | [b',', rest @ ..] => rest,
+            [b')', b',', b' ', b'(', rest @ ..] | [b')', b',', b'(', rest @ ..] => {
+                rings.push(Vec::new());
+                rest
+            }
+            b"))" => return Some(Geometry::Polygon(rings)),
+            _ => return None,
+        };
+    }
+}
+
+fn any_wkt(text: &str) -> Result<Vec<Geometry>, String> {
     let mut depth = 0;
     for (index, byte) in text.bytes().enumerate() {
         depth += i32::from(byte == b'(') - i32::from(byte == b')');
@@ -166,5 +195,31 @@ fn flatten(wkt: &Wkt<f64>, found: &mut Vec<Geometry>) {
         Wkt::GeometryCollection(many) => {
             many.geometries().iter().for_each(|one| flatten(one, found))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn a_plain_polygon_is_what_the_library_reads() {
+        let (mut random, mut taken) = (rand_chacha::ChaCha8Rng::seed_from_u64(1), 0);
+        for _ in 0..20_000 {
+            let mut text = b"POLYGON ((0 -1.5, 10.25 3e2,7 8), (1 2, 3 4),(5. 6))".to_vec();
+            for _ in 0..random.random_range(0..3) {
+                let at = random.random_range(0..text.len());
+                let new = b"(), -.e+19".get(random.random_range(0..12));
+                text.splice(at..at + random.random_range(0..2), new.copied());
+            }
+            let text = String::from_utf8(text).unwrap();
+            if let Some(polygon) = plain_polygon(&text) {
+                assert_eq!(any_wkt(&text), Ok(vec![polygon]), "{text}");
+                taken += 1;
+            }
+        }
+        assert!((7000..15_000).contains(&taken), "{taken}");
     }
 }

@@ -11,8 +11,8 @@ use wayside_model::hash::{combine, hash_bytes};
 use wayside_model::location::Point;
 
 use crate::bounds::Bounds;
-pub use crate::raster::Candidate;
 use crate::raster::Raster;
+pub use crate::raster::{Hit, Hits};
 use crate::shape::{Shape, widening_reaches};
 use crate::space::Space;
 
@@ -76,16 +76,11 @@ impl Layer {
         self.by_id.get_or_init(index).get(id).copied()
     }
 
-    /// Replaces `found` with the zones that each of `rows` is in or may be in, sorted.
-    pub fn candidates(&self, points: &[Point], rows: &[u32], found: &mut Vec<Candidate>) {
+    /// The zones that each of `rows` is in, sorted as the rows are and then by zone.
+    pub fn holding<'a>(&self, points: &[Point], rows: &[u32], hits: &'a mut Hits) -> &'a [Hit] {
         let build = || Raster::new(self.zones.iter().map(|zone| &*zone.shape));
-        self.raster.get_or_init(build).look_up(points, rows, found);
-    }
-
-    /// Settles a candidate by exact geometry if it needs that.
-    #[inline]
-    pub fn confirms(&self, candidate: Candidate, points: &[Point]) -> bool {
-        !candidate.needs_test || self.shape(candidate.zone).contains(points[candidate.row as usize])
+        let contains = |zone, point| self.shape(zone).contains(point);
+        self.raster.get_or_init(build).look_up((points, rows), contains, hits)
     }
 
     /// Appends every zone within `metres` of the straight step, and perhaps others, perhaps twice.

@@ -28,6 +28,7 @@ impl Path {
         if let [only] = points[..] {
             points.push(only);
         }
+        points.shrink_to_fit();
         let mut levels: Vec<Vec<Bounds>> = Vec::new();
         if points.len() > WORTH_INDEXING {
             let run = |first: usize| {

@@ -41,17 +41,17 @@ struct Nearest {
 
 impl Shape {
     pub fn new(geometry: Vec<Geometry>, buffer: f64, space: Space) -> Result<Shape, String> {
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(geometry.len());
         for one in geometry {
             let (chains, is_area) = match one {
                 Geometry::Point(point) => (vec![vec![point]], false),
                 Geometry::Line(points) => (vec![points], false),
                 Geometry::Polygon(rings) => (rings, true),
             };
-            let mut paths: Vec<Path> = Vec::new();
+            let mut paths: Vec<Path> = Vec::with_capacity(chains.len());
             for mut points in chains.into_iter().filter(|points| !points.is_empty()) {
                 points.iter().try_for_each(|&point| check_range(point, space))?;
-                if is_area {
+                if is_area && points.last() != points.first() {
                     points.push(points[0]);
                 }
                 if space == Space::Degrees {

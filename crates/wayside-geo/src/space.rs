@@ -41,6 +41,22 @@ impl Space {
         if self == Space::Degrees { steps * LONGEST_DEGREE * 1.01 } else { steps }
     }
 
+    /// Whether [`Space::distance`] is at least `metres`, which are few. Mostly bounds settle it.
+    #[inline(always)]
+    pub fn is_at_least(self, from: Point, to: Point, metres: f64) -> bool {
+        let (across, up) = ((to.x - from.x).abs(), (to.y - from.y).abs());
+        let least = match self {
+            Space::Metres => across + up,
+            _ if across < 0.1 && up < 0.1 => {
+                // The cosine is never below this straight line.
+                (across * (1.0 - (from.y.abs() + 0.1) / 90.0) + up) * SHORTEST_DEGREE
+            }
+            Space::Degrees => 0.0,
+        };
+        // Two sides of a right angle are at most 1.42 times the third.
+        least >= 1.42 * metres || self.distance(from, to) >= metres
+    }
+
     /// Degrees clockwise from north, from 0 up to 360.
     pub fn bearing(self, from: Point, to: Point) -> f64 {
         let (east, north) = self.offset(from, to);
@@ -170,6 +186,10 @@ mod tests {
                 "{from:?} {to:?}: {found} for {metres}"
             );
             assert!(Space::Degrees.distance_at_most(from, to) >= found);
+            assert!(
+                Space::Degrees.is_at_least(from, to, found)
+                    && !Space::Degrees.is_at_least(from, to, found.next_up())
+            );
             let (across, up) = Space::Degrees.reach(found, from.y.abs());
             assert!(wrap_longitude(to.x - from.x).abs() <= across && (to.y - from.y).abs() <= up);
             let turn = wrap_longitude(Space::Degrees.bearing(from, to) - bearing);

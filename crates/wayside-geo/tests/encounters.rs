@@ -174,12 +174,19 @@ fn the_crowd_finds_everyone_near_exactly_once() {
                 crowd.settle();
             }
             let (centre, metres) =
-                (any_point(random), [0.0, 30.0, 49.0, 300.0, 1e7][random.random_range(0..5)]);
+                (any_point(random), [0.0, 30.0, 48.0, 49.8, 300.0, 1e7][random.random_range(0..6)]);
             let mut visits = [0; 400];
-            crowd.for_each_near(centre, metres, |number, ()| visits[number as usize] += 1);
+            let reach = crowd.reach(metres);
+            crowd.for_each_near((centre, reach), crowd.shortlist(centre, reach), |number, ()| {
+                visits[number as usize] += 1
+            });
             let near =
                 points.iter().flatten().filter(|&&point| space.distance(centre, point) <= metres);
-            assert!(crowd.most_near(centre, metres) >= near.count(), "{centre:?} {metres}");
+            if let Some(others) = near.count().checked_sub(1) {
+                let mut lists = Vec::new();
+                crowd.keep_accompanied((&mut [centre], &mut lists), |it| it, (reach, others));
+                assert_eq!(lists.len(), 1, "{centre:?} {metres}");
+            }
             for (point, visits) in points.iter().zip(visits) {
                 let is_near = point.is_some_and(|point| space.distance(centre, point) <= metres);
                 assert!(

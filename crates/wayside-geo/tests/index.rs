@@ -7,10 +7,11 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use wayside_geo::cells::line;
 use wayside_geo::geometry::{Geometry, parse_wkt};
-use wayside_geo::layer::Layer;
+use wayside_geo::layer::{Hits, Layer};
 use wayside_geo::shape::Shape;
 use wayside_geo::space::{Space, wrap_longitude};
 use wayside_model::location::{Cell, Point};
+use wayside_model::vectors::Vectors;
 
 fn at(x: f64, y: f64) -> Point {
     Point { x, y }
@@ -71,19 +72,14 @@ fn the_indexes_find_what_a_scan_finds() {
         }
         let layer = Layer::of_shapes(shapes.clone(), space);
         let rows: Vec<u32> = (0..points.len() as u32).collect();
-        let mut candidates = Vec::new();
-        layer.candidates(&points, &rows, &mut candidates);
-        candidates.retain(|&candidate| layer.confirms(candidate, &points));
-
         let pairs =
             rows[1..].iter().flat_map(|&row| (0..shapes.len() as u32).map(move |zone| (row, zone)));
         let scanned: Vec<_> =
             pairs.filter(|&(row, zone)| layer.shape(zone).contains(points[row as usize])).collect();
-        assert_eq!(
-            candidates.iter().map(|it| (it.row, it.zone)).collect::<Vec<_>>(),
-            scanned,
-            "round {round}"
-        );
+        for mut hits in [Vectors::PORTABLE, Vectors::fastest()].map(Hits::new) {
+            let found = layer.holding(&points, &rows, &mut hits).iter().map(|it| (it.row, it.zone));
+            assert_eq!(found.collect::<Vec<_>>(), scanned, "round {round}");
+        }
         inside += scanned.len();
 
         let outside = at(home.x - 1.5 * unit, home.y);
@@ -91,6 +87,43 @@ fn the_indexes_find_what_a_scan_finds() {
         assert_eq!(layer.nearest(outside).map(|it| it.1), nearest);
     }
     assert!(inside > 5000);
+}
+
+#[test]
+fn points_a_hair_from_an_edge_are_on_its_true_side() {
+    let (mut random, mut hits) = (ChaCha8Rng::seed_from_u64(6), Hits::new(Vectors::fastest()));
+    for round in 0..40 {
+        let (space, home, size) = match round % 2 {
+            0 => (Space::Metres, at(500_000.0, -4_000_000.0), 300.0),
+            _ => (Space::Degrees, at(-73.9, 40.7), 0.003),
+        };
+        let mut near = |size: f64| {
+            at(home.x + random.random_range(-size..size), home.y + random.random_range(-size..size))
+        };
+        // The second ring is too small for a sketch to show.
+        let sizes = [size, size * 1e-7].into_iter().take(1 + round % 3 / 2);
+        let rings: Vec<Vec<Point>> =
+            sizes.map(|it| (0..3 + round).map(|_| near(it)).collect()).collect();
+        let mut points = Vec::new();
+        for edge in rings.iter().flat_map(|ring| ring.windows(2)) {
+            for _ in 0..100 {
+                let (share, hair) = (
+                    random.random_range(0.0..1.0),
+                    size / 10f64.powf(random.random_range(2.0..9.0)),
+                );
+                let mut along =
+                    |a: f64, b: f64| a + (b - a) * share + random.random_range(-hair..hair);
+                points.push(at(along(edge[0].x, edge[1].x), along(edge[0].y, edge[1].y)));
+            }
+        }
+        let shape = Arc::new(Shape::new(vec![Geometry::Polygon(rings)], 0.0, space).unwrap());
+        let mut rows: Vec<u32> = (0..points.len() as u32).collect();
+        let layer = Layer::of_shapes([shape.clone()], space);
+        let found =
+            Vec::from_iter(layer.holding(&points, &rows, &mut hits).iter().map(|it| it.row));
+        rows.retain(|&row| shape.contains(points[row as usize]));
+        assert!(found == rows && rows.len() > points.len() / 4, "round {round}");
+    }
 }
 
 #[test]

@@ -9,12 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Event;
 use crate::hash::hash_bytes;
+use crate::id::IdKey;
 use crate::location::{Location, Point};
 use crate::schema::{Layout, PlaceForm};
 use crate::time::{Stamp, Time};
 
 /// A stretch of a batch's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
@@ -34,6 +36,14 @@ impl Span {
     }
 }
 
+/// A hash of each whole record, which finds exact repeats.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Digests {
+    Listed(Vec<u64>),
+    /// That of its text with this one of its header. Few events are ever asked for theirs.
+    OfRecords(u64),
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Batch {
     pub layout: Arc<Layout>,
@@ -41,8 +51,10 @@ pub struct Batch {
     pub text: String,
     pub ids: Vec<Span>,
     pub id_hashes: Vec<u64>,
-    /// A hash of each whole record: it finds exact repeats, and names the event in match ids.
-    pub digests: Vec<u64>,
+    pub id_keys: Vec<IdKey>,
+    /// The text of each record, if the batch is as it was read.
+    pub records: Vec<Span>,
+    pub digests: Digests,
     pub starts: Vec<Time>,
     pub ends: Vec<Time>,
     pub points: Vec<Point>,
@@ -58,7 +70,9 @@ impl Batch {
             text: String::new(),
             ids: Vec::new(),
             id_hashes: Vec::new(),
-            digests: Vec::new(),
+            id_keys: Vec::new(),
+            records: Vec::new(),
+            digests: Digests::Listed(Vec::new()),
             starts: Vec::new(),
             ends: Vec::new(),
             points: Vec::new(),
@@ -81,7 +95,7 @@ impl Batch {
     /// Roughly the bytes that it holds.
     pub fn size(&self) -> usize {
         let measures = self.layout.measures.iter().filter(|&&held| held).count();
-        self.text.len() + self.len() * (64 + 8 * (measures + self.fields.len()))
+        self.text.len() + self.len() * (80 + 8 * (measures + self.fields.len()))
     }
 
     #[inline]
@@ -103,6 +117,15 @@ impl Batch {
     pub fn stamp(&self, row: usize) -> Stamp {
         let end = self.ends[row];
         Stamp { start: self.starts.get(row).copied().unwrap_or(end), end }
+    }
+
+    pub fn digest(&self, row: usize) -> u64 {
+        match &self.digests {
+            Digests::Listed(digests) => digests[row],
+            Digests::OfRecords(header) => {
+                hash_bytes(self.str(self.records[row]).as_bytes()) ^ header
+            }
+        }
     }
 
     pub fn location(&self, row: usize) -> Location {
@@ -129,6 +152,7 @@ impl Batch {
         }
     }
 
+    /// Like [`Batch::push_row`], it is for a batch that began empty.
     pub fn push_event(&mut self, event: &Event) {
         self.push_core(&event.id, &event.kind, event.stamp, &event.location, event.digest());
         for (index, column) in self.measures.iter_mut().enumerate() {
@@ -144,7 +168,7 @@ impl Batch {
     /// Copies one event from a batch with the same layout.
     pub fn push_row(&mut self, from: &Batch, row: usize) {
         let location = from.location(row);
-        self.push_core(from.id(row), from.kind(row), from.stamp(row), &location, from.digests[row]);
+        self.push_core(from.id(row), from.kind(row), from.stamp(row), &location, from.digest(row));
         for (column, source) in self.measures.iter_mut().zip(&from.measures) {
             column.extend(source.get(row));
         }
@@ -155,8 +179,12 @@ impl Batch {
 
     fn push_core(&mut self, id: &str, kind: &str, stamp: Stamp, location: &Location, digest: u64) {
         self.ids.push(Span::append(&mut self.text, id));
-        self.id_hashes.push(hash_bytes(id.as_bytes()));
-        self.digests.push(digest);
+        let hash = hash_bytes(id.as_bytes());
+        self.id_hashes.push(hash);
+        self.id_keys.push(IdKey::of(id.as_bytes(), hash));
+        if let Digests::Listed(digests) = &mut self.digests {
+            digests.push(digest);
+        }
         self.ends.push(stamp.end);
         if self.layout.intervals {
             self.starts.push(stamp.start);

@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// State is split into this many groups, which is also the most shards that can share it.
 pub const KEY_GROUPS: usize = 1024;
 
-#[inline]
+#[inline(always)]
 pub fn hash_bytes(bytes: &[u8]) -> u64 {
     xxh3_64(bytes)
 }

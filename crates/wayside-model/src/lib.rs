@@ -5,6 +5,7 @@
 pub mod batch;
 pub mod event;
 pub mod hash;
+pub mod id;
 pub mod location;
 pub mod matches;
 pub mod number;

@@ -80,6 +80,33 @@ impl Match {
             .then_with(|| self.tie_break().cmp(&other.tie_break()))
     }
 
+    /// Sorts by [`Match::line_order`]. Matches are large, so short keys do most of it.
+    pub fn sort(matches: &mut [Match]) {
+        let key = |found: &Match| {
+            let (first, mut head) = (found.subjects().next().map_or("", |it| it.1), [0; 12]);
+            head.iter_mut().zip(first.bytes()).for_each(|(slot, byte)| *slot = byte);
+            let head = head
+                .into_iter()
+                .fold(u128::from(found.rule), |key, byte| key << 8 | u128::from(byte));
+            (found.at, head)
+        };
+        let mut order = Vec::from_iter(matches.iter().map(key).zip(0_u32..));
+        order.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| matches[a.1 as usize].line_order(&matches[b.1 as usize]))
+        });
+        // Follows each cycle of the permutation.
+        for start in 0..order.len() {
+            let mut at = start;
+            while let from = std::mem::replace(&mut order[at].1, at as u32) as usize
+                && from != start
+                && from != at
+            {
+                matches.swap(at, from);
+                at = from;
+            }
+        }
+    }
+
     fn tie_break(&self) -> impl Ord {
         let parts =
             if self.parts.is_empty() { std::slice::from_ref(&self.last) } else { &self.parts };
@@ -88,8 +115,12 @@ impl Match {
 
     /// Depends only on the rule's name and on the match.
     pub fn id(&self, rule_name: &str) -> u64 {
-        let identity = identity(&self.binding, self.stamp, self.at, self.digest);
-        combine(hash_bytes(rule_name.as_bytes()), identity)
+        self.id_under(hash_bytes(rule_name.as_bytes()))
+    }
+
+    /// The same, from the hash of the name.
+    pub fn id_under(&self, name_hash: u64) -> u64 {
+        combine(name_hash, identity(&self.binding, self.stamp, self.at, self.digest))
     }
 }
 

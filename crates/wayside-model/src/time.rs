@@ -51,6 +51,7 @@ impl Duration {
 
 impl Add<Duration> for Time {
     type Output = Time;
+    #[inline]
     fn add(self, later: Duration) -> Time {
         Time(self.0.saturating_add(later.0))
     }
@@ -58,6 +59,7 @@ impl Add<Duration> for Time {
 
 impl Sub<Duration> for Time {
     type Output = Time;
+    #[inline]
     fn sub(self, earlier: Duration) -> Time {
         Time(self.0.saturating_sub(earlier.0))
     }
@@ -65,6 +67,7 @@ impl Sub<Duration> for Time {
 
 impl Sub for Time {
     type Output = Duration;
+    #[inline]
     fn sub(self, earlier: Time) -> Duration {
         Duration(self.0.saturating_sub(earlier.0))
     }
@@ -72,6 +75,7 @@ impl Sub for Time {
 
 impl Add for Duration {
     type Output = Duration;
+    #[inline]
     fn add(self, more: Duration) -> Duration {
         Duration(self.0.saturating_add(more.0))
     }

@@ -284,6 +284,6 @@ fn deliver(passage: Passage, sink: &mut dyn MatchSink) -> Result<(), RunError> {
     }) else {
         return Ok(());
     };
-    matches.sort_unstable_by(Match::line_order);
+    Match::sort(&mut matches);
     sink.write(&matches)
 }

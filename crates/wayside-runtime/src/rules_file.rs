@@ -62,7 +62,8 @@ pub fn read_rules(path: &Path) -> Result<String, RunError> {
     } else {
         text.into_owned()
     };
-    match text.find(|it| it == '\0' || (is_malformed && it == char::REPLACEMENT_CHARACTER)) {
+    let malformed = is_malformed.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
+    match text.find('\0').into_iter().chain(malformed).min() {
         Some(offset) => {
             let line = text[..offset].matches('\n').count() + 1;
             refuse(if text[offset..].starts_with('\0') {

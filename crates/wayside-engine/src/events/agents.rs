@@ -15,24 +15,34 @@ use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::location::Point;
 use wayside_model::schema::{Layout, PlaceForm};
 use wayside_model::time::{Duration, Time};
-use wayside_model::vectors::{LOOKAHEAD, prefetch};
+use wayside_model::vectors::{LOOKAHEAD, Vectors, prefetch_at};
 
 use super::Share;
 use super::frame::{Block, Frame};
-use super::roster::{Id, Roster};
+use super::roster::{Roster, key_of};
+use crate::epoch::Ranked;
 use crate::mask::{self, Mask};
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(4))]
 struct Latest {
     at: Time,
-    /// Of the agent's first event at that instant.
-    digest: u64,
+    /// The low bits of the rank of the agent's first event at that instant.
+    first: u32,
+}
+
+/// What cleaning needs besides a block. Only the input is cleaned; the matches of a rule are not.
+#[derive(Clone, Copy)]
+pub struct Cleaning<'a> {
+    pub plan: &'a Plan,
+    pub events: &'a Ranked<'a>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[repr(align(32))]
 struct GoodPoint {
     point: Point,
     at: Time,
@@ -65,20 +75,60 @@ pub struct Arrivals {
     pub slots: usize,
     /// The block's points, copied only once one has to be dropped.
     cleaned: Vec<Point>,
+    /// By row, 1 if this shard owns it.
+    owned: Vec<u8>,
 }
 
 impl Arrivals {
+    /// Starts from the rows that this shard owns.
+    fn begin(&mut self, hashes: &[u64], share: Share, vectors: Vectors) {
+        self.cleaned.clear();
+        self.firsts.clear();
+        self.seconds.clear();
+        self.slot_by_row.resize(hashes.len(), 0);
+        if share.count == 1 {
+            self.mask.clear();
+            self.mask.extend(hashes.chunks(64).map(|word| u64::MAX >> (64 - word.len())));
+            self.rows.clear();
+            self.rows.extend(0..hashes.len() as u32);
+            return;
+        }
+        self.owned.resize(hashes.len(), 0);
+        vectors.run(
+            #[inline(always)]
+            || {
+                for (is_owned, &hash) in self.owned.iter_mut().zip(hashes) {
+                    *is_owned = share.owns(hash).into();
+                }
+            },
+        );
+        vectors.find_either(&self.owned, [1, 1], &mut self.mask);
+        vectors.list(&self.mask, &mut self.rows, 0);
+    }
+
     #[inline]
     pub fn slot_of(&self, row: usize) -> u32 {
         self.slot_by_row[row]
     }
 
     /// Fetches what is remembered of an agent that comes a little after the one at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch<T>(&self, index: usize, by_slot: &[T]) {
-        prefetch(
-            self.list.get(index + LOOKAHEAD).and_then(|later| by_slot.get(later.slot as usize)),
-        );
+        if let Some(later) = self.list.get(index + LOOKAHEAD) {
+            prefetch_at(by_slot, later.slot as usize);
+        }
+    }
+
+    /// Visits each with what is remembered of its agent, which is fetched a little ahead.
+    #[inline(always)]
+    pub fn for_each<T>(&self, by_slot: &mut [T], mut visit: impl FnMut(Arrival, &mut T)) {
+        let list = &self.list[..];
+        for (index, &arrival) in list.iter().enumerate() {
+            if let Some(later) = list.get(index + LOOKAHEAD) {
+                prefetch_at(by_slot, later.slot as usize);
+            }
+            visit(arrival, &mut by_slot[arrival.slot as usize]);
+        }
     }
 
     pub fn points<'a>(&'a self, block: &Block<'a>) -> &'a [Point] {
@@ -121,102 +171,122 @@ impl Agents {
     }
 
     pub fn find(&self, id: &str) -> Option<usize> {
-        self.roster.find(Id::of(id)).map(|slot| slot as usize)
+        self.roster.find(id).map(|slot| slot as usize)
     }
 
-    /// Only the input is cleaned, as `cleaning` says; the matches of a rule are not.
     pub fn admit(
         &mut self,
         block: &Block<'_>,
-        share: Share,
-        cleaning: Option<&Plan>,
+        (share, vectors): (Share, Vectors),
+        cleaning: Option<Cleaning<'_>>,
         arrivals: &mut Arrivals,
         stats: &mut Stats,
     ) {
-        let batch = block.batch;
-        let (ids, hashes, digests) =
-            (block.part(&batch.ids), block.part(&batch.id_hashes), block.part(&batch.digests));
-        arrivals.list.clear();
-        arrivals.cleaned.clear();
-        arrivals.firsts.clear();
-        arrivals.slot_by_row.resize(block.len(), 0);
-        arrivals.seconds.clear();
-        mask::clear(&mut arrivals.mask, block.len());
-        for (word, hashes) in arrivals.mask.iter_mut().zip(hashes.chunks(64)) {
-            *word = match share.count {
-                1 => u64::MAX >> (64 - hashes.len()),
-                _ => hashes
-                    .iter()
-                    .rev()
-                    .fold(0, |word, &hash| word << 1 | u64::from(share.owns(hash))),
-            };
-            stats.events += u64::from(word.count_ones());
-        }
-        mask::list(&arrivals.mask, &mut arrivals.rows);
-        let repeats = stats.repeats;
-        for (index, row) in arrivals.rows.iter().map(|&row| row as usize).enumerate() {
-            if let Some(&later) = arrivals.rows.get(index + LOOKAHEAD) {
-                self.roster.prefetch(hashes[later as usize]);
-            }
-            let (bytes, at) = (&batch.text.as_bytes()[ids[row].range()], block.ats[row]);
-            let (slot, latest, is_new) = self.roster.enrol(Id { hash: hashes[row], bytes });
-            let silence = if is_new { Duration::FOREVER } else { at - latest.at };
-            if is_new {
-                arrivals.firsts.push(row as u32);
-            }
-            if silence != Duration::ZERO {
-                *latest = Latest { at, digest: digests[row] };
-            } else if cleaning.is_some() {
-                let is_first_again = latest.digest == digests[row];
-                let Some(before) =
-                    (!is_first_again).then(|| self.crowded.add(slot, at, digests[row])).flatten()
-                else {
-                    stats.repeats += 1;
-                    arrivals.mask[row / 64] ^= 1 << (row % 64);
-                    continue;
-                };
-                arrivals.seconds.push((row as u32, before));
-            }
-            arrivals.list.push(Arrival { row: row as u32, slot, silence });
-            arrivals.slot_by_row[row] = slot;
-        }
+        arrivals.begin(block.part(&block.batch.id_hashes), share, vectors);
+        stats.events += arrivals.rows.len() as u64;
+        let again = self.enrol(block, arrivals);
         arrivals.slots = self.slots();
-        if stats.repeats > repeats {
-            mask::list(&arrivals.mask, &mut arrivals.rows);
+        let Some(Cleaning { plan, events }) = cleaning else { return };
+        let repeats = stats.repeats;
+        for (row, first) in again {
+            let (slot, at) = (arrivals.slot_of(row as usize), block.ats[row as usize]);
+            let digest = block.batch.digest(block.offset + row as usize);
+            match (events.digest(first) != digest).then(|| self.crowded.add(slot, at, digest)) {
+                Some(Some(before)) => arrivals.seconds.push((row, before)),
+                _ => {
+                    stats.repeats += 1;
+                    arrivals.mask[row as usize / 64] ^= 1 << (row % 64);
+                }
+            }
         }
-        if let Some(plan) = cleaning.filter(|_| batch.layout.place == PlaceForm::Degrees) {
+        if stats.repeats > repeats {
+            vectors.list(&arrivals.mask, &mut arrivals.rows, 0);
+            arrivals.list.retain(|it| mask::has(&arrivals.mask, it.row as usize));
+        }
+        if block.batch.layout.place == PlaceForm::Degrees {
             stats.jumps += self.drop_jumps(block, plan, arrivals);
         }
+    }
+
+    /// Finds the slots. Gives each row that is not its agent's first at its instant, with the rank
+    /// of the one that is.
+    #[inline(never)]
+    fn enrol(&mut self, block: &Block<'_>, arrivals: &mut Arrivals) -> Vec<(u32, u32)> {
+        let Arrivals { list, rows, slot_by_row, firsts, .. } = arrivals;
+        let (keys, ats) = (&block.part(&block.batch.id_keys)[..block.len()], block.ats);
+        let (slot_by_row, first_rank) =
+            (&mut slot_by_row[..block.len()], block.turn(0).rank as u32);
+        let (mut again, mut missed) = (Vec::new(), Vec::new());
+        list.resize(rows.len(), Arrival { row: 0, slot: 0, silence: Duration::ZERO });
+        let (rows, list) = (&rows[..], &mut list[..]);
+        let mut arrive = |index: usize, slot: u32, latest: &mut Latest, is_new: bool| {
+            let (row, at) = (rows[index], ats[rows[index] as usize]);
+            let silence =
+                if is_new { Duration::FOREVER } else { Duration(at.0.wrapping_sub(latest.at.0)) };
+            match silence {
+                Duration::ZERO => again.push((row, latest.first)),
+                _ => *latest = Latest { at, first: first_rank.wrapping_add(row) },
+            }
+            (list[index], slot_by_row[row as usize]) = (Arrival { row, slot, silence }, slot);
+        };
+        // All of one agent's rows are found at once or all are missed, so they stay in order.
+        self.roster.find_most(
+            (keys, rows),
+            &mut missed,
+            #[inline(always)]
+            |index, slot, latest| arrive(index, slot, latest, false),
+        );
+        for (position, index) in missed.iter().map(|&it| it as usize).enumerate() {
+            if let Some(&later) = missed.get(position + LOOKAHEAD) {
+                self.roster.prefetch(keys[rows[later as usize] as usize]);
+            }
+            let id = block.batch.id(block.offset + rows[index] as usize);
+            let (slot, latest, is_new) = self.roster.enrol(keys[rows[index] as usize], id);
+            firsts.extend(is_new.then_some(rows[index]));
+            arrive(index, slot, latest, is_new);
+        }
+        again.sort_unstable();
+        again
     }
 
     fn drop_jumps(&mut self, block: &Block<'_>, plan: &Plan, arrivals: &mut Arrivals) -> u64 {
         let (points, mut jumps) = (block.part(&block.batch.points), 0);
         self.good_points.resize(self.slots(), NO_POINT);
-        for (index, &Arrival { row, slot, .. }) in arrivals.list.iter().enumerate() {
-            arrivals.prefetch(index, &self.good_points);
-            let Some(point) = points[row as usize].known() else { continue };
-            let (good, at) = (&mut self.good_points[slot as usize], block.ats[row as usize]);
-            let reach = plan.options.max_speed * (at - good.at).max(Duration::SECOND).seconds();
-            let is_jump = Space::Degrees.distance_at_most(good.point, point) > reach
-                && !good.has_jumped
-                && at - good.at <= plan.forget
-                && Space::Degrees.distance(good.point, point) > reach;
-            if is_jump {
-                if arrivals.cleaned.is_empty() {
-                    arrivals.cleaned.extend_from_slice(points);
+        let mut cleaned = std::mem::take(&mut arrivals.cleaned);
+        arrivals.for_each(
+            &mut self.good_points,
+            #[inline(always)]
+            |Arrival { row, .. }, good| {
+                let Some(point) = points[row as usize].known() else { return };
+                let at = block.ats[row as usize];
+                // Most steps are shorter than even a second allows.
+                if Space::Degrees.distance_at_most(good.point, point) <= plan.options.max_speed {
+                    *good = GoodPoint { point, at, has_jumped: false };
+                    return;
                 }
-                (arrivals.cleaned[row as usize], good.has_jumped) = (Point::NONE, true);
-                jumps += 1;
-            } else {
-                *good = GoodPoint { point, at, has_jumped: false };
-            }
-        }
+                let reach = plan.options.max_speed * (at - good.at).max(Duration::SECOND).seconds();
+                let is_jump = Space::Degrees.distance_at_most(good.point, point) > reach
+                    && !good.has_jumped
+                    && at - good.at <= plan.forget
+                    && Space::Degrees.distance(good.point, point) > reach;
+                if is_jump {
+                    if cleaned.is_empty() {
+                        cleaned.extend_from_slice(points);
+                    }
+                    (cleaned[row as usize], good.has_jumped) = (Point::NONE, true);
+                    jumps += 1;
+                } else {
+                    *good = GoodPoint { point, at, has_jumped: false };
+                }
+            },
+        );
+        arrivals.cleaned = cleaned;
         jumps
     }
 
     /// Frees the agents last heard before `time`, but only as often as new ones pay for.
     pub fn reclaim(&mut self, time: Time) {
-        for slot in self.roster.reclaim(|_, latest| latest.at >= time) {
+        for slot in self.roster.reclaim(|_, &Latest { at, .. }| at >= time) {
             self.previous.get_mut(slot as usize).map(Option::take);
         }
     }
@@ -269,14 +339,14 @@ impl Agents {
             snapshot.put(
                 owner,
                 group,
-                &(id, latest.at, self.good_points.get(slot).unwrap_or(&NO_POINT), previous),
+                &(id, { latest.at }, self.good_points.get(slot).unwrap_or(&NO_POINT), previous),
             );
         }
     }
 
     pub fn load(&mut self, owner: u128, from: &Inheritance) -> Result<(), SnapshotError> {
         for (id, at, good, previous) in from.of::<(Text, Time, GoodPoint, Option<Event>)>(owner)? {
-            self.roster.enrol(Id::of(&id)).1.at = at;
+            self.roster.enrol(key_of(&id), &id).1.at = at;
             self.good_points.push(good);
             self.previous.push(previous.map(|event| (at, event)));
         }

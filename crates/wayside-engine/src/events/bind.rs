@@ -16,6 +16,7 @@ use super::place::Zones;
 use super::reading::{Reading, evaluate};
 use super::sight::Partners;
 use crate::mask;
+use crate::places::Ending;
 use crate::tally::Tally;
 use crate::token::{Signal, Token};
 
@@ -33,8 +34,16 @@ pub struct Site {
     pub runs: Vec<usize>,
     /// The short chains of its stage that take its events, and as which step.
     pub chains: Vec<(usize, usize)>,
-    /// Some other transition takes its tokens.
-    pub is_read: bool,
+    pub outlet: Outlet,
+}
+
+/// Where a step's tokens go, besides its runs and short chains.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outlet {
+    None,
+    Place,
+    /// Only the end of a rule takes them, so they are its matches at once.
+    Rule(Ending),
 }
 
 pub struct Capture {

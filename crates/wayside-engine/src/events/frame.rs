@@ -9,11 +9,11 @@ use wayside_model::matches::Turn;
 use wayside_model::schema::{Measure, usual_size};
 use wayside_model::time::Time;
 use wayside_model::value::Value;
+use wayside_model::vectors::prefetch_at;
 
 use super::agents::Arrivals;
 use super::headcount::Totals;
 use super::presence::Visits;
-use super::roster::Id;
 use super::scene::Scene;
 
 #[derive(Clone, Copy)]
@@ -43,13 +43,12 @@ impl<'a> Block<'a> {
         column.get(self.offset..self.offset + self.len()).unwrap_or_default()
     }
 
-    #[inline]
-    pub fn id(&self, row: usize) -> Id<'a> {
-        let index = self.offset + row;
-        Id {
-            hash: self.batch.id_hashes[index],
-            bytes: &self.batch.text.as_bytes()[self.batch.ids[index].range()],
-        }
+    /// For a row that may soon make a token.
+    #[inline(always)]
+    pub fn prefetch_id(&self, row: usize) {
+        let Batch { text, ids, id_hashes, .. } = self.batch;
+        prefetch_at(text.as_bytes(), ids[self.offset + row].start as usize);
+        prefetch_at(id_hashes, self.offset + row);
     }
 
     pub fn reported(&self, measure: Measure) -> &'a [f64] {
@@ -144,7 +143,7 @@ impl<'a> Frame<'a> {
     pub fn digest(&self, row: usize) -> u64 {
         let (batch, index) = (self.block.batch, self.block.offset + row);
         if let Ranks::Listed(_) = self.block.ranks {
-            return batch.digests[index];
+            return batch.digest(index);
         }
         let before = self
             .seconds

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use wayside_geo::layer::{Candidate, Layer};
+use wayside_geo::layer::{Hit, Hits, Layer};
 use wayside_lang::expr::Expr;
 use wayside_lang::term::Probe;
 use wayside_model::vectors::{Comparison, Vectors};
@@ -67,7 +67,7 @@ pub struct Sieve {
     memos: Vec<Memo>,
     scratch: Mask,
     rows: Vec<u32>,
-    candidates: Vec<Candidate>,
+    hits: Hits,
 }
 
 impl Sieve {
@@ -79,7 +79,7 @@ impl Sieve {
             memos,
             scratch: Mask::new(),
             rows: Vec::new(),
-            candidates: Vec::new(),
+            hits: Hits::new(vectors),
         }
     }
 
@@ -97,21 +97,22 @@ impl Sieve {
         mask::intersect(rows, &self.scratch);
     }
 
-    /// What the raster finds for `rows`: at their points, or with a trail at their last points.
+    pub fn list(&mut self, rows: &[u64]) -> &[u32] {
+        self.vectors.list(rows, &mut self.rows, 0);
+        &self.rows
+    }
+
+    /// The zones that hold `rows`: at their points, or with a trail at their last points.
     pub fn look_up(
         &mut self,
         layer: &Layer,
         trail: Option<usize>,
         frame: &Frame<'_>,
         rows: &[u64],
-    ) -> &[Candidate] {
-        mask::list(rows, &mut self.rows);
-        layer.candidates(
-            trail.map_or(frame.points, |it| &frame.columns[it].seen),
-            &self.rows,
-            &mut self.candidates,
-        );
-        &self.candidates
+    ) -> &[Hit] {
+        self.vectors.list(rows, &mut self.rows, 0);
+        let points = trail.map_or(frame.points, |it| &frame.columns[it].seen);
+        layer.holding(points, &self.rows, &mut self.hits)
     }
 
     /// Takes the rows that fail out of `rows`.
@@ -165,13 +166,8 @@ impl Sieve {
             mask::retain(rows, holds);
             return mask::unite(passed, rows);
         };
-        for &candidate in self.look_up(layer, *trail, frame, rows) {
-            let row = candidate.row as usize;
-            if if *probe == Probe::In {
-                layer.confirms(candidate, frame.points)
-            } else {
-                holds(row)
-            } {
+        for row in self.look_up(layer, *trail, frame, rows).iter().map(|hit| hit.row as usize) {
+            if *probe == Probe::In || holds(row) {
                 mask::set(passed, row);
             }
         }

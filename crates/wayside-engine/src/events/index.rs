@@ -6,13 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use wayside_geo::layer::Layer;
+use smallvec::SmallVec;
+use wayside_geo::layer::{Hit, Layer};
 use wayside_geo::space::Space;
 use wayside_lang::expr::{Collation, Expr, Op};
 use wayside_lang::term::Probe;
 use wayside_model::Text;
 use wayside_model::value::{Value, ValueRef};
-use wayside_model::vectors::{Comparison, for_each_set_bit};
+use wayside_model::vectors::{Comparison, LOOKAHEAD, for_each_set_bit, prefetch};
 
 use super::bind::Site;
 use super::frame::{Frame, Numbers};
@@ -46,15 +47,13 @@ enum Key {
 /// A step under an anchor, with its tests in a form that is quick for one row.
 struct Entry {
     site: usize,
-    thresholds: Vec<Threshold>,
-    others: Vec<Expr<Reading>>,
-    /// Its anchor is `in`, which the look-up settles, so that is not among the others.
-    needs_containment: bool,
+    thresholds: SmallVec<[Threshold; 1]>,
+    others: Box<[Expr<Reading>]>,
 }
 
 enum Table {
-    /// All the regions as one layer, and the entries of each.
-    Atlas(Box<Layer>, Vec<Vec<usize>>),
+    /// All the regions as one layer, and where the entries of each start.
+    Atlas(Box<Layer>, Vec<u32>),
     Equal(HashMap<Key, Vec<usize>>),
     /// For each entry, its bound, negated for `Below`. They are in that order.
     Sorted(Vec<f64>),
@@ -194,29 +193,28 @@ impl Anchor {
         if is_sorted {
             members.sort_by(|a, b| bound(a.2).total_cmp(&bound(b.2)));
         }
-        let mut by_key: BTreeMap<&Key, Vec<usize>> = BTreeMap::new();
-        for (entry, (.., keys)) in members.iter().enumerate() {
-            BTreeSet::from_iter(*keys)
-                .into_iter()
-                .for_each(|key| by_key.entry(key).or_default().push(entry));
-        }
         let table = match form {
             _ if is_sorted => Table::Sorted(members.iter().map(|member| bound(member.2)).collect()),
             Form::Region(_) => {
-                let shape = |entries: &Vec<usize>| match &guards[members[entries[0]].1] {
-                    Guard::Test(_, Kernel::Raster { layer, .. }) => {
-                        Some(layer.zones[0].shape.clone())
+                members.sort_by_key(|member| member.2);
+                let (mut shapes, mut starts) = (Vec::new(), vec![0]);
+                for alike in members.chunk_by(|a, b| a.2 == b.2) {
+                    if let Guard::Test(_, Kernel::Raster { layer, .. }) = &guards[alike[0].1] {
+                        shapes.push(layer.zones[0].shape.clone());
+                        starts.push(starts[starts.len() - 1] + alike.len() as u32);
                     }
-                    _ => None,
-                };
-                Table::Atlas(
-                    Layer::of_shapes(by_key.values().filter_map(shape), space).into(),
-                    by_key.into_values().collect(),
-                )
+                }
+                Table::Atlas(Layer::of_shapes(shapes, space).into(), starts)
             }
-            _ => Table::Equal(
-                by_key.into_iter().map(|(key, entries)| (key.clone(), entries)).collect(),
-            ),
+            _ => {
+                let mut by_key: HashMap<Key, Vec<usize>> = HashMap::default();
+                for (entry, (.., keys)) in members.iter().enumerate() {
+                    for key in BTreeSet::from_iter(*keys) {
+                        by_key.entry(key.clone()).or_default().push(entry);
+                    }
+                }
+                Table::Equal(by_key)
+            }
         };
         let entries: Vec<Entry> =
             members.iter().map(|&(site, test, _)| Entry::new(site, test, guards, sites)).collect();
@@ -236,25 +234,24 @@ impl Anchor {
         hit: &mut impl FnMut(usize, usize),
     ) {
         self.loosest.iter().for_each(|&threshold| sieve.keep_passing(threshold, frame, &mut rows));
-        let mut offer = |entry: &Entry, row: usize, is_contained: &dyn Fn() -> bool| {
+        let mut offer = |entry: &Entry, row: usize| {
             if entry
                 .thresholds
                 .iter()
                 .all(|it| it.how.holds(frame.numbers(it.numbers)[row], it.bound))
-                && (!entry.needs_containment || is_contained())
                 && entry.others.iter().all(|test| evaluate(test, frame, row, &[]).is_true())
             {
                 hit(entry.site, row);
             }
         };
         match (&self.table, self.form) {
-            (Table::Atlas(atlas, by_zone), Form::Region(trail)) => {
-                for &candidate in sieve.look_up(atlas, trail, frame, &rows) {
-                    for &entry in &by_zone[candidate.zone as usize] {
-                        offer(&self.entries[entry], candidate.row as usize, &|| {
-                            atlas.confirms(candidate, frame.points)
-                        });
-                    }
+            (Table::Atlas(atlas, starts), Form::Region(trail)) => {
+                let found = sieve.look_up(atlas, trail, frame, &rows);
+                for (index, &Hit { row, zone }) in found.iter().enumerate() {
+                    let later = found.get(index + LOOKAHEAD).map(|it| starts[it.zone as usize]);
+                    prefetch(later.and_then(|start| self.entries.get(start as usize)));
+                    let own = starts[zone as usize] as usize..starts[zone as usize + 1] as usize;
+                    self.entries[own].iter().for_each(|entry| offer(entry, row as usize));
                 }
             }
             (Table::Sorted(bounds), Form::Above(numbers) | Form::Below(numbers)) => {
@@ -262,15 +259,12 @@ impl Anchor {
                     let value = frame.numbers(numbers)[row]
                         * if self.form == Form::Above(numbers) { 1.0 } else { -1.0 };
                     let reached = bounds.partition_point(|&bound| bound <= value);
-                    self.entries[..reached].iter().for_each(|entry| offer(entry, row, &|| true));
+                    self.entries[..reached].iter().for_each(|entry| offer(entry, row));
                 })
             }
             (Table::Equal(by_key), form) => for_each_set_bit(&rows, |row| {
                 let entries = key_of(form, frame, row).and_then(|key| by_key.get(&key));
-                entries
-                    .into_iter()
-                    .flatten()
-                    .for_each(|&entry| offer(&self.entries[entry], row, &|| true));
+                entries.into_iter().flatten().for_each(|&entry| offer(&self.entries[entry], row));
             }),
             _ => {}
         }
@@ -279,18 +273,16 @@ impl Anchor {
 
 impl Entry {
     fn new(site: usize, anchor: usize, guards: &[Guard], sites: &[Site]) -> Entry {
-        let mut entry =
-            Entry { site, thresholds: Vec::new(), others: Vec::new(), needs_containment: false };
+        let (mut thresholds, mut others) = (SmallVec::new(), Vec::new());
         for test in sites[site].guard.iter().flat_map(|&guard| conjuncts(guards, guard)) {
             match &guards[test] {
-                Guard::Test(_, Kernel::Threshold(threshold)) => entry.thresholds.push(*threshold),
-                Guard::Test(_, Kernel::Raster { probe: Probe::In, .. }) if test == anchor => {
-                    entry.needs_containment = true
-                }
-                _ => entry.others.push(to_expr(guards, test)),
+                Guard::Test(_, Kernel::Threshold(threshold)) => thresholds.push(*threshold),
+                // The look-up settles it.
+                Guard::Test(_, Kernel::Raster { probe: Probe::In, .. }) if test == anchor => {}
+                _ => others.push(to_expr(guards, test)),
             }
         }
-        entry
+        Entry { site, thresholds, others: others.into() }
     }
 }
 
@@ -325,24 +317,26 @@ fn key_of(form: Form, frame: &Frame<'_>, row: usize) -> Option<Key> {
     }
 }
 
-/// Calls `hit` for each step and each of `rows` that passes its guard. A step's rows are in order.
-pub fn for_each_hit(
+/// Makes `hits` each of `rows` with each step whose guard it passes. A step's rows are in order.
+pub fn find_hits(
     stage: &StagePlan,
     (guards, sieve): (&[Guard], &mut Sieve),
     frame: &Frame<'_>,
     rows: &[u64],
-    mut hit: impl FnMut(usize, usize),
+    hits: &mut Vec<(u32, u32)>,
 ) {
     sieve.next_block();
+    hits.clear();
     let mut left = Vec::new();
     for &index in &stage.unanchored {
         let site = &stage.sites[index];
         rows.clone_into(&mut left);
         site.keep_tied(frame, &mut left);
         site.guard.iter().for_each(|&guard| sieve.narrow(guards, guard, frame, &mut left));
-        for_each_set_bit(&left, |row| hit(index, row));
+        hits.extend(sieve.list(&left).iter().map(|&row| (row, index as u32)));
     }
     for anchor in &stage.anchors {
+        let mut hit = |site: usize, row: usize| hits.push((row as u32, site as u32));
         anchor.for_each_hit(frame, rows.to_vec(), sieve, &mut hit);
     }
 }

@@ -17,6 +17,7 @@ mod place;
 mod plan;
 mod presence;
 mod reading;
+mod register;
 mod roster;
 mod runs;
 mod scene;
@@ -32,11 +33,11 @@ use std::mem::replace;
 use std::ops::Range;
 use std::sync::Arc;
 
-use wayside_model::batch::Batch;
+use wayside_model::batch::{Batch, Digests};
 use wayside_model::hash::KeyGroup;
 use wayside_model::time::Time;
 
-use self::agents::{Agents, Arrivals};
+use self::agents::{Agents, Arrivals, Cleaning};
 use self::census::Census;
 use self::frame::{Block, Column, Frame, Ranks};
 use self::guard::Sieve;
@@ -49,7 +50,7 @@ pub use self::stage::Context;
 use self::stage::Stage;
 use self::trackers::Trackers;
 pub use self::watch::Sightings;
-use crate::epoch::{Relayed, Slice};
+use crate::epoch::{Ranked, Relayed, Slice};
 use crate::places::Moment;
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -116,7 +117,7 @@ impl Stream {
         Stream {
             agents: Agents::default(),
             arrivals: Arrivals::default(),
-            trackers: Trackers::new(&stream.trackers),
+            trackers: Trackers::new(&stream.trackers, plan.options.vectors),
             sieve: Sieve::new(&stream.guards, plan.options.vectors),
             stages: stream
                 .stages
@@ -133,24 +134,30 @@ impl Stream {
         }
     }
 
-    /// `first_rank` is how many events came before the slice.
-    pub fn take_input(
+    pub(crate) fn take_input(
         &mut self,
-        slice: &Slice,
-        first_rank: u64,
-        share: Share,
+        events: &Ranked<'_>,
         context: &mut Context<'_>,
         stats: &mut Stats,
     ) {
         let (plan, stream) = (context.plan, &context.plan.streams[0]);
-        for start in slice.rows.clone().step_by(BLOCK_ROWS) {
-            let (range, first_rank) = (
-                start..slice.rows.end.min(start + BLOCK_ROWS),
-                first_rank + (start - slice.rows.start) as u64,
+        let blocks = events.slices.iter().flat_map(|&(Slice { batch, rows }, first_rank)| {
+            rows.clone().step_by(BLOCK_ROWS).map(move |start| Rows {
+                batch: batch.clone(),
+                range: start..rows.end.min(start + BLOCK_ROWS),
+                first_rank: first_rank + (start - rows.start) as u64,
+                turns: None,
+            })
+        });
+        for rows in blocks {
+            let (block, cleaning) = (rows.block(), Some(Cleaning { plan, events }));
+            self.agents.admit(
+                &block,
+                (context.share, plan.options.vectors),
+                cleaning,
+                &mut self.arrivals,
+                stats,
             );
-            let rows = Rows { batch: slice.batch.clone(), range, first_rank, turns: None };
-            let block = rows.block();
-            self.agents.admit(&block, share, Some(plan), &mut self.arrivals, stats);
             self.census.note(&block, &self.arrivals, stream, stats);
             if plan.options.checks_speed_unit {
                 self.speed_check.note(&block, &self.arrivals, stream.space, stats);
@@ -169,12 +176,12 @@ impl Stream {
         for part in relayed.chunks(BLOCK_ROWS) {
             let mut batch = Batch::new(stream.layout.clone());
             part.iter().for_each(|it| batch.push_event(&it.event));
-            batch.digests = part.iter().map(|it| it.digest).collect();
+            batch.digests = Digests::Listed(part.iter().map(|it| it.digest).collect());
             let turns = Some(part.iter().map(|it| (it.turn.time, it.turn.rank)).unzip());
             let rows = Rows { batch: Arc::new(batch), range: 0..part.len(), first_rank: 0, turns };
             self.agents.admit(
                 &rows.block(),
-                Share::ALL,
+                (Share::ALL, context.plan.options.vectors),
                 None,
                 &mut self.arrivals,
                 &mut Stats::default(),
@@ -218,11 +225,10 @@ impl Stream {
     }
 
     /// What each watch has seen in this epoch, with its transition.
-    pub fn take_sightings(&mut self, stream: &StreamPlan) -> Vec<(usize, Sightings)> {
+    pub fn take_sightings(&mut self, stream: &StreamPlan, share: Share) -> Vec<(usize, Sightings)> {
         let seen =
             stream.watches.iter().zip(&mut self.sightings).filter(|it| !it.1.list.is_empty());
-        seen.map(|(watch, sightings)| (watch.transition, replace(sightings, sightings.successor())))
-            .collect()
+        seen.map(|(watch, sightings)| (watch.transition, sightings.take(share.index))).collect()
     }
 
     /// How each headcount has changed on this shard in this epoch, with its transition.
@@ -294,7 +300,7 @@ impl Stream {
             // A rule that has just been activated starts from each agent's previous event.
             let (batch, ats) = self.agents.replay_previous(&stream.layout, &mut self.arrivals);
             let block = Block { batch: &batch, ats: &ats, offset: 0, ranks: Ranks::From(0) };
-            let mut seeded = Trackers::new(&stream.trackers);
+            let mut seeded = Trackers::new(&stream.trackers, plan.options.vectors);
             let frame = Frame::new(block, &self.arrivals, stream.space);
             seeded.advance(&stream.trackers, frame, &self.arrivals);
             for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {

@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 use wayside_geo::footprint::Footprint;
 use wayside_geo::grid::with_cells;
-use wayside_geo::layer::Layer;
+use wayside_geo::layer::{Hits, Layer};
 use wayside_geo::shape::Shape;
 use wayside_lang::term::{Place, Probe, Ray};
 use wayside_model::location::Point;
 use wayside_model::value::ValueRef;
+use wayside_model::vectors::Vectors;
 
 use super::frame::Frame;
 
@@ -138,11 +139,9 @@ fn of_layer(probe: Probe, layer: &Layer, point: Point) -> ValueRef<'static> {
         Probe::Bearing => {
             number(layer.nearest(point).and_then(|(zone, _)| layer.shape(zone).bearing(point)))
         }
-        _ => {
-            let mut found = Vec::new();
-            layer.candidates(&[point], &[0], &mut found);
-            ValueRef::Truth(found.into_iter().any(|candidate| layer.confirms(candidate, &[point])))
-        }
+        _ => ValueRef::Truth(
+            !layer.holding(&[point], &[0], &mut Hits::new(Vectors::PORTABLE)).is_empty(),
+        ),
     }
 }
 

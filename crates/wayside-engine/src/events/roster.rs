@@ -6,73 +6,58 @@
 use std::hash::BuildHasher;
 
 use wayside_model::Text;
-use wayside_model::vectors::prefetch;
+use wayside_model::hash::hash_bytes;
+use wayside_model::id::IdKey;
+use wayside_model::vectors::prefetch_at;
 
-/// XXH3 gives different hashes to different texts of one length, up to this many bytes. So a short
-/// id is known by its hash and length, and finding it touches one line of the cache.
-const KNOWN_BY_HASH: usize = 8;
 const VACANT: u32 = u32::MAX;
 
-/// An id, with its [`wayside_model::hash::hash_bytes`].
-#[derive(Clone, Copy)]
-pub struct Id<'a> {
-    pub hash: u64,
-    pub bytes: &'a [u8],
+pub fn key_of(id: &str) -> IdKey {
+    IdKey::of(id.as_bytes(), hash_bytes(id.as_bytes()))
 }
 
-impl Id<'_> {
-    pub fn of(text: &str) -> Id<'_> {
-        Id { hash: wayside_model::hash::hash_bytes(text.as_bytes()), bytes: text.as_bytes() }
-    }
-
-    /// `text` is asked for only if the hash and length do not settle it.
-    #[inline]
-    pub fn is<'t>(self, hash: u64, length: u32, text: impl FnOnce() -> &'t Text) -> bool {
-        (self.hash == hash) & (self.bytes.len() == length as usize)
-            && (self.bytes.len() <= KNOWN_BY_HASH || text().as_bytes() == self.bytes)
-    }
-}
-
-/// The size of an entry, to which it is aligned so that none lies in two lines of the cache.
+/// With a state of up to 12 bytes, it lies in one line of the cache.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-pub struct HalfLine;
-
-#[derive(Clone, Copy)]
-#[repr(align(16))]
-pub struct QuarterLine;
-
-#[derive(Clone, Copy)]
-struct Entry<T, Size> {
-    _size: [Size; 0],
-    hash: u64,
+struct Entry<T> {
+    key: IdKey,
     number: u32,
-    length: u32,
     state: T,
 }
 
-pub struct Roster<T, Size = HalfLine> {
+pub struct Roster<T> {
     /// A power of two, and at most half full.
-    table: Vec<Entry<T, Size>>,
-    /// Ids have a fixed hash, so a secret is mixed in, lest chosen ids fill one stretch.
-    secret: u64,
+    table: Vec<Entry<T>>,
+    /// Lest chosen ids fill one stretch.
+    secrets: [u64; 2],
     ids: Vec<Text>,
     free: Vec<u32>,
     added: usize,
 }
 
-impl<T: Copy + Default, Size: Copy> Default for Roster<T, Size> {
+impl<T: Copy + Default> Default for Roster<T> {
     fn default() -> Self {
-        let secret = foldhash::quality::RandomState::default().hash_one(0) | 1;
-        Roster { table: vacant(16), secret, ids: Vec::new(), free: Vec::new(), added: 0 }
+        let random = foldhash::quality::RandomState::default();
+        let secrets = [0, 1].map(|it| random.hash_one(it));
+        Roster { table: vacant(16), secrets, ids: Vec::new(), free: Vec::new(), added: 0 }
     }
 }
 
-fn vacant<T: Copy + Default, Size: Copy>(size: usize) -> Vec<Entry<T, Size>> {
-    vec![Entry { _size: [], hash: 0, number: VACANT, length: 0, state: T::default() }; size]
+#[inline(always)]
+fn home(key: IdKey, secrets: [u64; 2], size: usize) -> usize {
+    (key.mixed(secrets) >> 32) as usize & (size - 1)
 }
 
-impl<T: Copy + Default, Size: Copy> Roster<T, Size> {
+#[cold]
+fn miss(missed: &mut Vec<u32>, index: usize) {
+    missed.push(index as u32);
+}
+
+fn vacant<T: Copy + Default>(size: usize) -> Vec<Entry<T>> {
+    vec![Entry { key: IdKey::NONE, number: VACANT, state: T::default() }; size]
+}
+
+impl<T: Copy + Default> Roster<T> {
     /// Every number is less than this.
     pub fn numbers(&self) -> usize {
         self.ids.len()
@@ -82,28 +67,61 @@ impl<T: Copy + Default, Size: Copy> Roster<T, Size> {
         &self.ids[number as usize]
     }
 
-    #[inline]
-    fn home(&self, hash: u64) -> usize {
-        (hash.wrapping_mul(self.secret) >> (64 - self.table.len().trailing_zeros())) as usize
+    #[inline(always)]
+    fn home(&self, key: IdKey) -> usize {
+        home(key, self.secrets, self.table.len())
     }
 
-    #[inline]
-    pub fn prefetch(&self, hash: u64) {
-        prefetch(self.table.get(self.home(hash)));
+    #[inline(always)]
+    pub fn prefetch(&self, key: IdKey) {
+        prefetch_at(&self.table, self.home(key));
+    }
+
+    /// Gives `found` the position in `rows`, the number and the state of each known id that is
+    /// short and near its home. The others' positions are appended to `missed`.
+    #[inline(always)]
+    pub fn find_most(
+        &mut self,
+        (keys, rows): (&[IdKey], &[u32]),
+        missed: &mut Vec<u32>,
+        mut found: impl FnMut(usize, u32, &mut T),
+    ) {
+        /// As many as are fetched into the cache together.
+        const GROUP: usize = 64;
+        let (table, secrets, mut homes) = (&mut self.table[..], self.secrets, [0; GROUP]);
+        for (group, rows) in rows.chunks(GROUP).enumerate() {
+            for (position, &row) in homes.iter_mut().zip(rows) {
+                *position = home(keys[row as usize], secrets, table.len());
+                prefetch_at(table, *position);
+            }
+            for ((&home, &row), index) in homes.iter().zip(rows).zip(group * GROUP..) {
+                let key = keys[row as usize];
+                // Looking one further without a branch settles most collisions.
+                let position = home + usize::from(table[home].key != key);
+                match table.get_mut(position) {
+                    Some(entry) if entry.key == key && key.is_whole() => {
+                        found(index, entry.number, &mut entry.state)
+                    }
+                    _ => miss(missed, index),
+                }
+            }
+        }
     }
 
     #[inline]
     pub fn prefetch_id(&self, number: u32) {
-        prefetch(self.ids.get(number as usize));
+        prefetch_at(&self.ids, number as usize);
     }
 
     /// Where the id is, or else where it would go.
-    #[inline(always)]
-    fn position(&self, id: Id<'_>) -> usize {
-        let mut position = self.home(id.hash);
+    #[inline]
+    fn position(&self, key: IdKey, id: &str) -> usize {
+        let mut position = self.home(key);
         loop {
             let entry = &self.table[position];
-            if entry.number == VACANT || id.is(entry.hash, entry.length, || self.id(entry.number)) {
+            if entry.number == VACANT
+                || (entry.key == key && (key.is_whole() || self.id(entry.number) == id))
+            {
                 return position;
             }
             position = (position + 1) & (self.table.len() - 1);
@@ -111,46 +129,40 @@ impl<T: Copy + Default, Size: Copy> Roster<T, Size> {
     }
 
     #[inline]
-    pub fn find(&self, id: Id<'_>) -> Option<u32> {
-        Some(self.table[self.position(id)].number).filter(|&number| number != VACANT)
+    pub fn find(&self, id: &str) -> Option<u32> {
+        Some(self.table[self.position(key_of(id), id)].number).filter(|&number| number != VACANT)
     }
 
     /// The id's number and state, and whether it is new.
     #[inline]
-    pub fn enrol(&mut self, id: Id<'_>) -> (u32, &mut T, bool) {
-        let mut position = self.position(id);
-        let is_new = self.table[position].number == VACANT;
-        if is_new {
-            position = self.add(id);
-        }
+    pub fn enrol(&mut self, key: IdKey, id: &str) -> (u32, &mut T, bool) {
+        let (position, is_new) = self.find_or_add(key, id);
         let entry = &mut self.table[position];
         (entry.number, &mut entry.state, is_new)
     }
 
-    #[cold]
-    fn add(&mut self, id: Id<'_>) -> usize {
+    #[inline]
+    fn find_or_add(&mut self, key: IdKey, id: &str) -> (usize, bool) {
+        let position = self.position(key, id);
+        if self.table[position].number != VACANT {
+            return (position, false);
+        }
         let number = self.free.pop().unwrap_or(self.ids.len() as u32);
         self.ids.resize(self.ids.len().max(number as usize + 1), Text::default());
-        self.ids[number as usize] = String::from_utf8_lossy(id.bytes).into();
+        self.ids[number as usize] = id.into();
         self.added += 1;
         if 2 * self.ids.len() > self.table.len() {
             self.rebuild(2 * self.table.len(), |_| true);
         }
-        let position = self.position(id);
-        self.table[position] = Entry {
-            _size: [],
-            hash: id.hash,
-            number,
-            length: id.bytes.len() as u32,
-            state: T::default(),
-        };
-        position
+        let position = self.position(key, id);
+        self.table[position] = Entry { key, number, state: T::default() };
+        (position, true)
     }
 
-    fn rebuild(&mut self, size: usize, mut keep: impl FnMut(&Entry<T, Size>) -> bool) {
+    fn rebuild(&mut self, size: usize, mut keep: impl FnMut(&Entry<T>) -> bool) {
         let old = std::mem::replace(&mut self.table, vacant(size));
         for entry in old.into_iter().filter(|entry| entry.number != VACANT && keep(entry)) {
-            let mut position = self.home(entry.hash);
+            let mut position = self.home(entry.key);
             while self.table[position].number != VACANT {
                 position = (position + 1) & (size - 1);
             }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use wayside_geo::crowd::Shortlist;
 use wayside_geo::encounter::{Body, Encounter};
 use wayside_geo::grid::{Grid, with_cells};
 use wayside_geo::space::Space;
@@ -16,17 +17,16 @@ use wayside_lang::net::History;
 use wayside_lang::program::freshness;
 use wayside_lang::term::Gauge;
 use wayside_model::Text;
-
-use wayside_model::batch::Span;
+use wayside_model::hash::hash_bytes;
 use wayside_model::location::{Cell, Location, Point};
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::{Value, ValueRef};
-use wayside_model::vectors::{LOOKAHEAD, prefetch};
+use wayside_model::vectors::{LOOKAHEAD, prefetch_at};
 
 use super::Share;
 use super::frame::Frame;
-use super::roster::{Id, QuarterLine, Roster};
-use super::view::{Neighbour, Tag, View, ViewPlan};
+use super::register::Register;
+use super::view::{Neighbour, View, ViewPlan};
 use super::watch::{Motion, Pose, Sighting, Sightings, WatchPlan};
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 
@@ -50,15 +50,35 @@ pub struct ScenePlan {
 
 struct Seen {
     at: Time,
-    silence: Option<Duration>,
+    /// As in its sighting.
+    silence: Duration,
     body: Body,
 }
 
 impl Seen {
     #[inline(always)]
-    fn of(sighting: &Sighting, silence: Option<Duration>) -> Seen {
-        Seen { at: sighting.at, silence, body: sighting.pose.body() }
+    fn of(&Sighting { at, silence, pose }: &Sighting) -> Seen {
+        Seen { at, silence, body: pose.body() }
     }
+}
+
+/// Notes sightings until one is of a new agent, and counts them.
+#[inline(never)]
+fn overwrite(seen: &mut [Seen], numbers: &[u32], sightings: &[Sighting]) -> usize {
+    for (index, (&number, sighting)) in numbers.iter().zip(sightings).enumerate() {
+        if let Some(&later) = numbers.get(index + LOOKAHEAD) {
+            prefetch_at(seen, later as usize);
+        }
+        let Some(seen) = seen.get_mut(number as usize) else { return index };
+        *seen = Seen::of(sighting);
+    }
+    numbers.len()
+}
+
+/// The silence before an event, unless the agent was forgotten in it.
+#[inline(always)]
+fn remembered(silence: Duration, history: History) -> Option<Duration> {
+    (silence <= history.forget).then_some(silence)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,9 +93,9 @@ struct Saved {
 
 pub struct Scene {
     space: Space,
-    max_gap: Duration,
-    roster: Roster<(), QuarterLine>,
-    /// These three are by an agent's number in the roster.
+    history: History,
+    register: Register,
+    /// These three are by an agent's number in the register.
     seen: Vec<Seen>,
     values: Vec<Value>,
     cells: Vec<Location>,
@@ -86,6 +106,8 @@ pub struct Scene {
     taken: Vec<usize>,
     now: Time,
     lead: Body,
+    /// The number of the lead at hand, if it is in the scene.
+    itself: Option<u32>,
     /// By view: the one that the lead at hand searches in its place.
     searched: Vec<usize>,
     numbers: Vec<u32>,
@@ -97,8 +119,8 @@ impl Scene {
     pub fn new(plan: &ScenePlan, watch: &WatchPlan, space: Space) -> Scene {
         Scene {
             space,
-            max_gap: plan.history.max_gap,
-            roster: Roster::default(),
+            history: plan.history,
+            register: Register::default(),
             seen: Vec::new(),
             values: Vec::new(),
             cells: Vec::new(),
@@ -108,6 +130,7 @@ impl Scene {
             taken: Vec::new(),
             now: Time::MIN,
             lead: Pose::NONE.body(),
+            itself: None,
             searched: (0..plan.views.len()).collect(),
             numbers: Vec::new(),
             doubled_at: Time::MIN,
@@ -120,6 +143,7 @@ impl Scene {
         if self.now != now || self.taken.len() != lists.len() {
             self.now = now;
             self.taken.resize(lists.len(), 0);
+            self.views.iter_mut().for_each(View::forget_reach);
             lists
                 .iter()
                 .enumerate()
@@ -138,71 +162,47 @@ impl Scene {
     fn catch_up(&mut self, plan: &ScenePlan, list: usize, sightings: &Sightings) {
         let (first, mut numbers) = (self.taken[list], std::mem::take(&mut self.numbers));
         let due = &sightings.list[first..];
-        for (index, sighting) in due.iter().enumerate().take_while(|it| it.1.at <= self.now) {
-            due.get(index + LOOKAHEAD)
-                .into_iter()
-                .for_each(|later| self.roster.prefetch(later.id_hash));
-            numbers.push(self.roster.enrol(sightings.id(sighting)).0);
-        }
-        let silence =
-            |sighting: &Sighting| Some(sighting.silence).filter(|&it| it <= plan.history.forget);
-        let values = |index: usize| {
-            &sightings.values[(first + index) * self.values_each..][..self.values_each]
-        };
-        for (view, view_plan) in self.views.iter_mut().zip(&plan.views) {
+        let due = &due[..due.partition_point(|it| it.at <= self.now)];
+        self.register.number(sightings, first..first + due.len(), &mut numbers);
+        let (history, each) = (self.history, self.values_each);
+        let values = |index: usize| &sightings.values[(first + index) * each..][..each];
+        for (view, &ViewPlan { filter, fresh, .. }) in self.views.iter_mut().zip(&plan.views) {
             // The other shards have about as many.
             view.crowd.expect(numbers.len() * self.taken.len());
-            for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
-                if let Some(&later) = numbers.get(index + LOOKAHEAD) {
-                    view.crowd.prefetch(later);
-                }
-                if sighting.pose.point.known().is_some()
-                    && view_plan.filter.is_none_or(|it| values(index)[it].as_ref().is_true())
-                {
-                    let Sighting { id, id_hash, at, .. } = *sighting;
-                    let fresh_until =
-                        at + freshness(view_plan.fresh, silence(sighting), self.max_gap);
-                    let speed = (sighting.pose.body().carry_speed().abs() * 1.000_001) as f32;
-                    view.place(
-                        number,
-                        sighting.pose.point,
-                        Tag { id_hash, id_length: id.end - id.start, speed, at, fresh_until },
-                    );
-                } else {
-                    view.remove(number);
-                }
+            let fresh_for =
+                |silence| freshness(fresh, remembered(silence, history), history.max_gap);
+            match filter {
+                Some(it) => view.update(
+                    (&numbers, due),
+                    |index| values(index)[it].as_ref().is_true(),
+                    fresh_for,
+                ),
+                None => view.update((&numbers, due), |_| true, fresh_for),
             }
         }
-        let is_plain =
-            self.values_each == 0 && sightings.cells.is_empty() && plan.by_cell.is_none();
-        for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate() {
-            prefetch(
-                numbers.get(index + LOOKAHEAD).and_then(|&later| self.seen.get(later as usize)),
+        let is_plain = each == 0 && sightings.cells.is_empty() && plan.by_cell.is_none();
+        let known = if is_plain { overwrite(&mut self.seen, &numbers, due) } else { 0 };
+        for (index, (&number, sighting)) in numbers.iter().zip(due).enumerate().skip(known) {
+            if let Some(&later) = numbers.get(index + LOOKAHEAD) {
+                prefetch_at(&self.seen, later as usize);
+            }
+            self.record(
+                plan,
+                number,
+                Seen::of(sighting),
+                values(index),
+                sightings.cells.get(first + index),
             );
-            if sighting.silence == Duration::ZERO {
-                self.doubled_at = self.doubled_at.max(sighting.at);
-            }
-            match self.seen.get_mut(number as usize) {
-                Some(seen) if is_plain => *seen = Seen::of(sighting, silence(sighting)),
-                _ => {
-                    let values =
-                        &sightings.values[(first + index) * self.values_each..][..self.values_each];
-                    self.record(
-                        plan,
-                        number,
-                        Seen::of(sighting, silence(sighting)),
-                        values,
-                        sightings.cells.get(first + index),
-                    );
-                }
-            }
+        }
+        if let Some(doubled) = due.iter().rfind(|it| it.silence == Duration::ZERO) {
+            self.doubled_at = self.doubled_at.max(doubled.at);
         }
         self.taken[list] += numbers.len();
         numbers.clear();
         self.numbers = numbers;
     }
 
-    #[inline(never)]
+    #[inline]
     fn record(
         &mut self,
         plan: &ScenePlan,
@@ -248,61 +248,71 @@ impl Scene {
         self.advance(plan, lists, seal);
         self.taken.clear();
         for number in
-            self.roster.reclaim(|number, ()| self.seen[number as usize].at + plan.keep >= seal)
+            self.register.reclaim(|number| self.seen[number as usize].at + plan.keep >= seal)
         {
             self.file_by_cell(plan, number, false);
-            self.views.iter_mut().for_each(|view| view.remove(number));
+            self.views.iter_mut().for_each(|view| view.crowd.remove(number));
         }
     }
 
-    /// Makes this the lead at hand.
+    /// Makes this the lead at hand. `slot` is a shard and the lead's slot there.
     #[inline]
-    pub fn focus(&mut self, lead: Pose) {
+    pub fn focus<'a>(
+        &mut self,
+        plan: &ScenePlan,
+        lead: Pose,
+        slot: (usize, u32),
+        id: impl FnOnce() -> &'a str,
+    ) {
         self.lead = lead.body();
-        self.views.iter_mut().for_each(|view| view.has_looked = false);
+        self.itself = if plan.has_leads { self.register.of_slot(slot) } else { self.find(id()) };
+        self.views.iter_mut().for_each(|view| (view.has_looked, view.shortlist) = (false, None));
     }
 
-    /// A quick test, for this instant, of whether a lead at a point could have a neighbour.
-    pub fn may_have_company(&mut self, plan: &ScenePlan, view: usize) -> impl Fn(Point) -> bool {
-        let ViewPlan { reach, filter, .. } = plan.views[view];
-        let reach = reach + self.views[view].halo(self.now);
-        let itself = usize::from(plan.has_leads && filter.is_none() && self.doubled_at != self.now);
-        let crowd = &self.views[view].crowd;
-        #[inline(always)]
-        move |point| crowd.most_near(point, reach) > itself
+    /// Moves to the front the leads of this instant that could have a neighbour, and makes `lists`
+    /// their shortlists.
+    #[inline(always)]
+    pub fn keep_accompanied<L: Copy>(
+        &mut self,
+        plan: &ScenePlan,
+        view: usize,
+        leads: (&mut [L], &mut Vec<Shortlist>),
+        point: impl Fn(L) -> Point,
+    ) {
+        let (view_plan, view) = (&plan.views[view], &mut self.views[view]);
+        let itself = plan.has_leads && view_plan.filter.is_none() && self.doubled_at != self.now;
+        let reach = view.reach(view_plan, self.now);
+        view.crowd.keep_accompanied(leads, point, (reach, itself.into()));
+    }
+
+    /// The first of `lists` is that of the lead at hand. Also fetches the members of a later one.
+    #[inline(always)]
+    pub fn use_shortlist(&mut self, view: usize, lists: &[Shortlist]) {
+        self.views[view].shortlist = lists.first().copied();
+        if let Some(&later) = lists.get(LOOKAHEAD / 3) {
+            self.views[view].crowd.prefetch_members(later, |number| {
+                self.register.prefetch_id(number);
+                prefetch_at(&self.seen, number as usize);
+            });
+        }
     }
 
     /// Fetches what a later lead will search, if that is too much to stay cached.
-    #[inline]
-    pub fn prefetch(&self, plan: &ScenePlan, later: impl Fn(usize) -> Option<Point>) {
-        let large =
-            self.views.iter().zip(&plan.views).filter(|it| it.0.crowd.len() > CACHED_MEMBERS);
-        for (View { crowd, .. }, ViewPlan { reach, .. }) in large {
-            if let Some(point) = later(LOOKAHEAD / 2) {
-                crowd.prefetch_lists(point, false);
-            }
-            if let Some(point) = later(LOOKAHEAD / 4) {
-                crowd.prefetch_lists(point, true);
-                crowd.prefetch_members(point, *reach, |number| self.prefetch_agent(number));
-            }
+    #[inline(always)]
+    pub fn prefetch(&self, later: impl Fn(usize) -> Option<Point>) {
+        let is_large = |view: &&View| view.crowd.is_linked() && view.crowd.len() > CACHED_MEMBERS;
+        for View { crowd, .. } in self.views.iter().filter(is_large) {
+            later(LOOKAHEAD / 2).into_iter().for_each(|point| crowd.prefetch_lists(point, false));
+            later(LOOKAHEAD / 4).into_iter().for_each(|point| crowd.prefetch_lists(point, true));
         }
     }
 
-    #[inline(always)]
-    fn prefetch_agent(&self, number: u32) {
-        self.roster.prefetch_id(number);
-        prefetch(self.seen.get(number as usize));
-    }
-
     #[inline]
-    pub fn look(&mut self, plan: &ScenePlan, view: usize, lead: Id<'_>) {
+    pub fn look(&mut self, plan: &ScenePlan, view: usize) {
         let view = self.searched[view];
         if !self.views[view].has_looked {
-            let other = |number, tag: &Tag| {
-                self.roster.prefetch_id(number);
-                (!lead.is(tag.id_hash, tag.id_length, || self.roster.id(number)))
-                    .then(|| &self.seen[number as usize].body)
-            };
+            let other =
+                |number| (self.itself != Some(number)).then(|| &self.seen[number as usize].body);
             self.views[view].look(&plan.views[view], self.space, self.now, &self.lead, other);
         }
     }
@@ -313,18 +323,19 @@ impl Scene {
         (&self.views[self.searched[view]].near, self.searched[view] == view)
     }
 
-    /// Whether it can be a partner of `lead`.
-    pub fn is_in_sight(&self, number: u32, fresh: Option<Duration>, lead: &str) -> bool {
+    /// Whether it can be a partner of the lead at hand.
+    pub fn is_in_sight(&self, number: u32, fresh: Option<Duration>) -> bool {
         let Seen { at, silence, .. } = self.seen[number as usize];
-        self.now - at <= freshness(fresh, silence, self.max_gap) && self.id(number) != lead
+        let longest = freshness(fresh, remembered(silence, self.history), self.history.max_gap);
+        self.now - at <= longest && self.itself != Some(number)
     }
 
     pub fn find(&self, id: &str) -> Option<u32> {
-        self.roster.find(Id::of(id))
+        self.register.find(id)
     }
 
     pub fn everyone(&self) -> impl Iterator<Item = u32> {
-        self.roster.each().map(|(number, ())| number)
+        self.register.numbers()
     }
 
     pub fn in_cell(&self, cell: &Cell) -> impl Iterator<Item = u32> {
@@ -332,7 +343,7 @@ impl Scene {
     }
 
     pub fn id(&self, number: u32) -> &Text {
-        self.roster.id(number)
+        self.register.id(number)
     }
 
     pub fn body(&self, number: u32) -> &Body {
@@ -388,7 +399,7 @@ impl Scene {
         for number in self.everyone() {
             let (id, Seen { at, silence, body }) =
                 (self.id(number).clone(), &self.seen[number as usize]);
-            if share.owns(Id::of(&id).hash) {
+            if share.owns(hash_bytes(id.as_bytes())) {
                 let values = watch
                     .values
                     .iter()
@@ -400,7 +411,7 @@ impl Scene {
                     &Saved {
                         id,
                         at: *at,
-                        silence: *silence,
+                        silence: remembered(*silence, self.history),
                         pose: Pose::of(body),
                         values: values.collect(),
                         cells,
@@ -421,16 +432,11 @@ impl Scene {
         all.sort_by_key(|saved| saved.at);
         let mut sightings = Sightings::default();
         for Saved { id, at, silence, pose, values, cells } in all {
-            let span = Span {
-                start: sightings.ids.len() as u32,
-                end: (sightings.ids.len() + id.len()) as u32,
-            };
-            let (id_hash, silence) = (Id::of(&id).hash, silence.unwrap_or(Duration::FOREVER));
             let value = |wanted| {
                 values.iter().find(|it| it.0 == wanted).map_or(Value::Missing, |it| it.1.clone())
             };
-            sightings.ids.extend_from_slice(id.as_bytes());
-            sightings.list.push(Sighting { id: span, id_hash, at, silence, pose });
+            sightings
+                .push(&id, Sighting { at, silence: silence.unwrap_or(Duration::FOREVER), pose });
             sightings.values.extend(watch.values.iter().map(|it| value(it.0)));
             sightings.cells.extend(cells);
         }

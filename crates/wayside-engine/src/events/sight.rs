@@ -168,9 +168,7 @@ impl Partners {
     #[inline]
     pub fn find(&self, frame: &Frame<'_>, row: usize, picks: &[u32], found: &mut Zones) {
         let scene = &frame.scenes[self.scene];
-        let is_seen = |number: &u32| {
-            scene.is_in_sight(*number, self.fresh, frame.block.batch.id(frame.block.offset + row))
-        };
+        let is_seen = |number: &u32| scene.is_in_sight(*number, self.fresh);
         for sight in &self.sights {
             match sight {
                 Sight::Near(view, filter, bounds) => {

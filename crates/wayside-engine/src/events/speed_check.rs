@@ -1,5 +1,7 @@
 //! Compares reported speeds with what the positions give, over each agent's first moving steps.
 
+use std::slice::Iter;
+
 use wayside_geo::space::Space;
 use wayside_model::location::Point;
 use wayside_model::schema::Measure;
@@ -51,23 +53,21 @@ impl SpeedCheck {
         {
             return;
         }
-        for &Arrival { row, slot, silence } in &arrivals.list {
-            let (row, slot) = (row as usize, slot as usize);
-            if silence != Duration::FOREVER
-                && self.steps_left.get(slot).is_none_or(|&left| left == 0)
-            {
-                continue;
-            }
-            let fix = Fix { point: points[row], at: block.ats[row], speed: speeds[row] };
-            if silence == Duration::FOREVER {
-                self.steps_left.resize(self.steps_left.len().max(slot + 1), 0);
-                self.fixes.resize(self.steps_left.len(), fix);
-                let is_early = block.turn(row).rank < EARLY_EVENTS;
-                let steps = if is_early { STEPS_OF_EARLY_AGENTS } else { STEPS_OF_LATER_AGENTS };
-                self.all_left = self.all_left + u64::from(steps)
-                    - u64::from(std::mem::replace(&mut self.steps_left[slot], steps));
-                self.fixes[slot] = fix;
-            }
+        let fix_of =
+            |row: usize| Fix { point: points[row], at: block.ats[row], speed: speeds[row] };
+        for row in arrivals.firsts.iter().map(|&row| row as usize) {
+            let (slot, fix) = (arrivals.slot_of(row) as usize, fix_of(row));
+            self.steps_left.resize(arrivals.slots, 0);
+            self.fixes.resize(arrivals.slots, fix);
+            let is_early = block.turn(row).rank < EARLY_EVENTS;
+            let steps = if is_early { STEPS_OF_EARLY_AGENTS } else { STEPS_OF_LATER_AGENTS };
+            self.all_left = self.all_left + u64::from(steps)
+                - u64::from(std::mem::replace(&mut self.steps_left[slot], steps));
+            self.fixes[slot] = fix;
+        }
+        let mut left = arrivals.list.iter();
+        while let Some(&Arrival { row, slot, .. }) = next_to_check(&mut left, &self.steps_left) {
+            let (slot, fix) = (slot as usize, fix_of(row as usize));
             let (before, took) = (self.fixes[slot], fix.at - self.fixes[slot].at);
             if took < Duration::SECOND {
                 continue;
@@ -84,4 +84,9 @@ impl SpeedCheck {
             }
         }
     }
+}
+
+#[inline(never)]
+fn next_to_check<'a>(arrivals: &mut Iter<'a, Arrival>, steps_left: &[u8]) -> Option<&'a Arrival> {
+    arrivals.find(|it| steps_left.get(it.slot as usize).is_some_and(|&left| left > 0))
 }

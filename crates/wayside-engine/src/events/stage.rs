@@ -2,22 +2,23 @@
 
 use std::sync::Arc;
 
+use wayside_geo::crowd::Shortlist;
 use wayside_geo::space::Space;
-use wayside_model::location::Point;
+use wayside_model::matches::Match;
+use wayside_model::vectors::{LOOKAHEAD, prefetch_at};
 
 use super::Share;
 use super::agents::{Agents, Arrivals};
-use super::bind::{Among, Site};
+use super::bind::{Among, Outlet, Site};
 use super::frame::Frame;
 use super::guard::{Guard, Sieve};
 use super::index::{self, Anchor};
-use super::roster::Id;
 use super::runs::Runs;
 use super::scene::{Scene, ScenePlan};
 use super::short_chain::{ShortChain, ShortChainPlan};
 use super::sight::{Partners, Sight};
 use super::watch::{Poses, Sightings, WatchPlan};
-use crate::places::Moment;
+use crate::places::{self, Moment};
 use crate::plan::Plan;
 use crate::shard::Marking;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -36,19 +37,46 @@ pub struct StagePlan {
 }
 
 pub struct Stage {
-    runs: Runs,
-    chains: Vec<ShortChain>,
+    takers: Takers,
     scenes: Vec<Scene>,
     /// Rows and sites.
     hits: Vec<(u32, u32)>,
+    /// For the hits of one instant, if all the steps search one view.
+    shortlists: Vec<Shortlist>,
+}
+
+/// The transitions that take a step's events within its stage.
+struct Takers {
+    runs: Runs,
+    chains: Vec<ShortChain>,
+}
+
+impl Takers {
+    #[inline]
+    fn take(&mut self, site: &Site, frame: &Frame<'_>, row: usize, context: &mut Context<'_>) {
+        site.chains.iter().for_each(|&(chain, step)| self.chains[chain].note(row, step));
+        if site.outlet == Outlet::None && site.runs.is_empty() {
+            return;
+        }
+        site.bind(frame, row, &mut |token| {
+            site.runs.iter().for_each(|&run| self.runs.note(row, run, token.clone()));
+            match site.outlet {
+                Outlet::None => {}
+                Outlet::Place => context.marking.input(site.transition, 0).push(token),
+                Outlet::Rule(rule) => context.matches.push(places::to_match(rule, token)),
+            }
+        });
+    }
 }
 
 /// What a stage works with, besides a block.
 pub struct Context<'a> {
     pub plan: &'a Plan,
+    pub share: Share,
     pub marking: &'a mut Marking,
     /// By transition, what each shard's watch has seen in this epoch.
     pub sightings: &'a [Vec<Arc<Sightings>>],
+    pub matches: &'a mut Vec<Match>,
 }
 
 fn watch_of<'a>(plan: &'a Plan, scene: &ScenePlan) -> &'a WatchPlan {
@@ -60,7 +88,12 @@ impl Stage {
         let scenes =
             stage.scenes.iter().map(|it| Scene::new(it, watch_of(plan, it), space)).collect();
         let chains = stage.chains.iter().map(|_| ShortChain::default()).collect();
-        Stage { runs: Runs::default(), chains, scenes, hits: Vec::new() }
+        Stage {
+            takers: Takers { runs: Runs::default(), chains },
+            scenes,
+            hits: Vec::new(),
+            shortlists: Vec::new(),
+        }
     }
 
     pub fn run(
@@ -71,82 +104,97 @@ impl Stage {
         arrivals: &Arrivals,
         context: &mut Context<'_>,
     ) {
-        let Stage { runs, chains, scenes, hits } = self;
-        let (plan, sightings) = (context.plan, context.sightings);
-        let mut bind = |site: &Site, frame: &Frame<'_>, row| {
-            site.chains.iter().for_each(|&(chain, step)| chains[chain].note(row, step));
-            if !site.is_read && site.runs.is_empty() {
-                return;
-            }
-            site.bind(frame, row, &mut |token| {
-                site.runs.iter().for_each(|&run| runs.note(row, run, token.clone()));
-                if site.is_read {
-                    context.marking.input(site.transition, 0).push(token);
+        let mut hits = std::mem::take(&mut self.hits);
+        index::find_hits(stage, guards, &frame, &arrivals.mask, &mut hits);
+        if self.scenes.is_empty() {
+            for (index, &(row, site)) in hits.iter().enumerate() {
+                if let Some(&(row, other)) = hits.get(index + LOOKAHEAD / 2) {
+                    frame.block.prefetch_id(row as usize);
+                    if other != site {
+                        prefetch_at(&stage.sites, other as usize);
+                    }
                 }
-            });
-        };
-        if scenes.is_empty() {
-            index::for_each_hit(stage, guards, &frame, &arrivals.mask, |site, row| {
-                bind(&stage.sites[site], &frame, row)
-            });
+                self.takers.take(&stage.sites[site as usize], &frame, row as usize, context);
+            }
         } else {
-            // The scenes move on with the rows, and all the steps of a row share its neighbours.
-            hits.clear();
-            index::for_each_hit(stage, guards, &frame, &arrivals.mask, |site, row| {
-                hits.push((row as u32, site as u32))
-            });
-            if stage.sites.len() > 1 {
-                hits.sort();
-            }
-            let poses =
-                Vec::from_iter(stage.scenes.iter().map(|it| Poses::new(&frame, it.lead_motion)));
-            let lists = Vec::from_iter(
-                stage.scenes.iter().map(|it| &sightings[watch_of(plan, it).transition]),
-            );
-            let ats = frame.block.ats;
-            for of_instant in hits.chunk_by_mut(|a, b| ats[a.0 as usize] == ats[b.0 as usize]) {
-                for (index, scene) in scenes.iter_mut().enumerate() {
-                    scene.advance(
-                        &stage.scenes[index],
-                        lists[index],
-                        ats[of_instant[0].0 as usize],
-                    );
-                }
-                let of_instant = plan.options.vectors.run(
-                    #[inline(always)]
-                    || without_loners(of_instant, stage, scenes, frame.points),
-                );
-                let mut done = 0;
-                for of_row in of_instant.chunk_by(|a, b| a.0 == b.0) {
-                    let row = of_row[0].0 as usize;
-                    done += of_row.len();
-                    let later = |ahead: usize| {
-                        frame.points.get(of_instant.get(done + ahead)?.0 as usize).copied()
-                    };
-                    for (index, scene) in scenes.iter_mut().enumerate() {
-                        scene.prefetch(&stage.scenes[index], later);
-                        scene.focus(poses[index].at(row));
-                    }
-                    for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
-                        if look_around(site, stage, scenes, frame.block.id(row)) {
-                            bind(site, &Frame { scenes, ..frame }, row);
-                        }
-                    }
-                }
-            }
+            self.run_with_partners(stage, &mut hits, frame, arrivals, context);
         }
-        chains
-            .iter_mut()
-            .zip(&stage.chains)
-            .for_each(|(it, &plan)| it.advance(plan, &frame, arrivals, context.marking));
+        self.hits = hits;
+        let Takers { runs, chains } = &mut self.takers;
+        for (chain, &plan) in chains.iter_mut().zip(&stage.chains) {
+            chain.advance(plan, &frame, arrivals, context.marking);
+        }
         if !stage.runs.is_empty() {
-            runs.advance(plan, &frame, arrivals, context.marking);
+            runs.advance(context.plan, &frame, arrivals, context.marking);
+        }
+    }
+
+    /// The scenes move on with the rows, and all the steps of a row share its neighbours.
+    #[inline(never)]
+    fn run_with_partners(
+        &mut self,
+        stage: &StagePlan,
+        mut hits: &mut [(u32, u32)],
+        frame: Frame<'_>,
+        arrivals: &Arrivals,
+        context: &mut Context<'_>,
+    ) {
+        let (plan, sightings, ats) = (context.plan, context.sightings, frame.block.ats);
+        let (scenes, points) = (&mut self.scenes[..], frame.points);
+        if stage.sites.len() > 1 {
+            hits.sort();
+        }
+        let poses =
+            Vec::from_iter(stage.scenes.iter().map(|it| Poses::new(&frame, it.lead_motion)));
+        while let Some(now) = hits.first().map(|first| ats[first.0 as usize]) {
+            let mut of_instant;
+            (of_instant, hits) =
+                hits.split_at_mut(hits.partition_point(|it| ats[it.0 as usize] <= now));
+            for (scene, scene_plan) in scenes.iter_mut().zip(&stage.scenes) {
+                scene.advance(scene_plan, &sightings[watch_of(plan, scene_plan).transition], now);
+            }
+            // Most vehicles have nobody near. Where all the steps search one view, a tight loop
+            // drops those.
+            if let Some((scene, view)) = stage.only_view {
+                let point = |(row, _): (u32, u32)| points[row as usize];
+                let leads = (&mut *of_instant, &mut self.shortlists);
+                plan.options.vectors.run(
+                    #[inline(always)]
+                    || scenes[scene].keep_accompanied(&stage.scenes[scene], view, leads, point),
+                );
+                of_instant = &mut of_instant[..self.shortlists.len()];
+            }
+            let mut done = 0;
+            for of_row in of_instant.chunk_by(|a, b| a.0 == b.0) {
+                let row = of_row[0].0 as usize;
+                if let Some(later) = of_instant.get(done + LOOKAHEAD / 3) {
+                    frame.block.prefetch_id(later.0 as usize);
+                }
+                let later =
+                    |ahead: usize| points.get(of_instant.get(done + ahead)?.0 as usize).copied();
+                let slot = (context.share.index, arrivals.slot_of(row));
+                for (index, scene) in scenes.iter_mut().enumerate() {
+                    scene.prefetch(later);
+                    let id = || frame.block.batch.id(frame.block.offset + row);
+                    scene.focus(&stage.scenes[index], poses[index].at(row), slot, id);
+                }
+                if let Some((scene, view)) = stage.only_view {
+                    scenes[scene].use_shortlist(view, &self.shortlists[done..]);
+                }
+                done += of_row.len();
+                for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
+                    if look_around(site, stage, scenes) {
+                        self.takers.take(site, &Frame { scenes, ..frame }, row, context);
+                    }
+                }
+            }
         }
     }
 
     pub fn seal(&mut self, stage: &StagePlan, moment: Moment, context: &mut Context<'_>) {
-        self.runs.seal(context.plan, moment, context.marking);
-        self.chains
+        self.takers.runs.seal(context.plan, moment, context.marking);
+        self.takers
+            .chains
             .iter_mut()
             .zip(&stage.chains)
             .for_each(|(chain, &plan)| chain.seal(plan, moment.next()));
@@ -168,8 +216,8 @@ impl Stage {
         snapshot: &mut Snapshot,
     ) {
         for (slot, id, group) in agents.each() {
-            self.runs.save(plan, slot, id, group, snapshot);
-            for (chain, it) in self.chains.iter().zip(&stage.chains) {
+            self.takers.runs.save(plan, slot, id, group, snapshot);
+            for (chain, it) in self.takers.chains.iter().zip(&stage.chains) {
                 chain.save(plan.net.transitions[it.transition].id, slot, id, group, snapshot);
             }
         }
@@ -191,29 +239,11 @@ impl Stage {
             let watch = watch_of(plan, scene_plan);
             scene.load(scene_plan, plan.net.transitions[watch.transition].id, watch, from)?;
         }
-        for (chain, it) in self.chains.iter_mut().zip(&stage.chains) {
+        for (chain, it) in self.takers.chains.iter_mut().zip(&stage.chains) {
             chain.load(plan.net.transitions[it.transition].id, agents, from)?;
         }
-        self.runs.load(plan, &stage.runs, agents, from)
+        self.takers.runs.load(plan, &stage.runs, agents, from)
     }
-}
-
-/// Most vehicles have nobody near. Where all the steps search one view, a tight loop drops those.
-#[inline(always)]
-fn without_loners<'a>(
-    hits: &'a mut [(u32, u32)],
-    stage: &StagePlan,
-    scenes: &mut [Scene],
-    points: &[Point],
-) -> &'a [(u32, u32)] {
-    let Some((scene, view)) = stage.only_view else { return hits };
-    let (may_have_company, mut kept) =
-        (scenes[scene].may_have_company(&stage.scenes[scene], view), 0);
-    for index in 0..hits.len() {
-        hits[kept] = hits[index];
-        kept += usize::from(may_have_company(points[hits[kept].0 as usize]));
-    }
-    &hits[..kept]
 }
 
 /// The scene and view in which the step must find a partner, if there is one.
@@ -230,14 +260,14 @@ pub fn needed_view(site: &Site) -> Option<(usize, usize)> {
 
 /// Says whether the step could have all its partners.
 #[inline]
-fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene], lead: Id<'_>) -> bool {
+fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene]) -> bool {
     site.ties.iter().all(|tie| {
         let Among::Partners(Partners { scene, sights, .. }) = &tie.among else { return true };
         let mut may_find = false;
         for sight in sights {
             may_find |= match sight {
                 Sight::Near(view, ..) => {
-                    scenes[*scene].look(&stage.scenes[*scene], *view, lead);
+                    scenes[*scene].look(&stage.scenes[*scene], *view);
                     !scenes[*scene].near(*view).0.is_empty()
                 }
                 _ => true,

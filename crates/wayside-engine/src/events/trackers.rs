@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wayside_geo::layer::Layer;
+use wayside_geo::layer::{Hits, Layer};
 use wayside_lang::net::History;
 use wayside_model::Text;
 use wayside_model::hash::KeyGroup;
 use wayside_model::number::parse_number;
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
+use wayside_model::vectors::Vectors;
 
 use super::agents::{Agents, Arrival, Arrivals};
 use super::frame::{Column, Frame};
-use super::motion::{self, Course, Pace, Trail};
+use super::motion::{self, Course, Paces, Trail};
 use super::presence::Presence;
 use super::reading::Reading;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -43,9 +44,33 @@ pub enum Job {
     Parse(usize),
 }
 
-/// By slot.
+/// What a tracker remembers of each agent.
+pub trait BySlot {
+    type Saved: Serialize + DeserializeOwned;
+
+    fn grow(&mut self, slots: usize);
+    fn saved(&self, slot: usize) -> Option<Self::Saved>;
+    fn restore(&mut self, slot: usize, saved: Self::Saved);
+}
+
+impl<T: Clone + Default + Serialize + DeserializeOwned> BySlot for Vec<T> {
+    type Saved = T;
+
+    fn grow(&mut self, slots: usize) {
+        self.resize_with(slots, T::default);
+    }
+
+    fn saved(&self, slot: usize) -> Option<T> {
+        self.get(slot).cloned()
+    }
+
+    fn restore(&mut self, slot: usize, saved: T) {
+        self[slot] = saved;
+    }
+}
+
 enum Memory {
-    Pace(Vec<Pace>),
+    Pace(Paces),
     Course(Vec<Course>),
     Trail(Vec<Trail>),
     Presence(Vec<Presence>),
@@ -54,7 +79,7 @@ enum Memory {
     None,
 }
 
-/// Evaluates `$body` with the memory's vector as `$slots`, whatever it holds.
+/// Evaluates `$body` with the memory's [`BySlot`] as `$slots`, whatever it holds.
 macro_rules! with_slots {
     ($memory:expr, $slots:ident => $body:expr, $otherwise:expr) => {
         match $memory {
@@ -72,12 +97,13 @@ macro_rules! with_slots {
 pub struct Trackers {
     memories: Vec<Memory>,
     pub columns: Vec<Column>,
+    hits: Hits,
 }
 
 impl Trackers {
-    pub fn new(trackers: &[Tracker]) -> Trackers {
+    pub fn new(trackers: &[Tracker], vectors: Vectors) -> Trackers {
         let memory = |tracker: &Tracker| match tracker.job {
-            Job::Pace { .. } => Memory::Pace(Vec::new()),
+            Job::Pace { .. } => Memory::Pace(Paces::default()),
             Job::Course(_) => Memory::Course(Vec::new()),
             Job::Trail(_) => Memory::Trail(Vec::new()),
             Job::Presence(..) => Memory::Presence(Vec::new()),
@@ -88,12 +114,13 @@ impl Trackers {
         Trackers {
             memories: trackers.iter().map(memory).collect(),
             columns: trackers.iter().map(|_| Column::default()).collect(),
+            hits: Hits::new(vectors),
         }
     }
 
     pub fn advance(&mut self, trackers: &[Tracker], frame: Frame<'_>, arrivals: &Arrivals) {
         for (index, (tracker, memory)) in trackers.iter().zip(&mut self.memories).enumerate() {
-            with_slots!(&mut *memory, it => it.resize_with(arrivals.slots,  Default::default), ());
+            with_slots!(&mut *memory, it => it.grow(arrivals.slots), ());
             let (earlier, rest) = self.columns.split_at_mut(index);
             let (frame, column) = (&frame.with(earlier), &mut rest[0]);
             match (&tracker.job, memory) {
@@ -107,7 +134,7 @@ impl Trackers {
                     motion::trail(history, it, frame, arrivals, column)
                 }
                 (Job::Presence(history, layer), Memory::Presence(it)) => {
-                    column.visits.advance(*history, layer, it, frame, arrivals);
+                    column.visits.advance((*history, layer), (it, &mut self.hits), frame, arrivals);
                 }
                 (Job::Lag(history, reading), Memory::Lag(it)) => {
                     lag(*history, reading, it, frame, arrivals, column)
@@ -130,7 +157,7 @@ impl Trackers {
         snapshot: &mut Snapshot,
     ) {
         fn save(
-            memory: Option<&impl Serialize>,
+            memory: Option<impl Serialize>,
             owner: u128,
             id: &Text,
             group: KeyGroup,
@@ -139,7 +166,7 @@ impl Trackers {
             memory.iter().for_each(|memory| snapshot.put(owner, group, &(id, memory)));
         }
         for (tracker, memory) in trackers.iter().zip(&self.memories) {
-            with_slots!(memory, it => save(it.get(slot), tracker.id, id, group, snapshot), ());
+            with_slots!(memory, it => save(it.saved(slot), tracker.id, id, group, snapshot), ());
         }
     }
 
@@ -163,17 +190,17 @@ impl Trackers {
     }
 }
 
-fn load<T: Default + DeserializeOwned>(
-    slots: &mut Vec<T>,
+fn load<T: BySlot>(
+    slots: &mut T,
     owner: u128,
     agents: &Agents,
     from: &Inheritance,
 ) -> Result<bool, SnapshotError> {
-    slots.resize_with(agents.slots(), T::default);
-    let saved = from.of::<(Text, T)>(owner)?;
+    slots.grow(agents.slots());
+    let saved = from.of::<(Text, T::Saved)>(owner)?;
     let is_new = saved.is_empty();
     for (id, memory) in saved {
-        slots[agents.find(&id).ok_or(SnapshotError::Damaged)?] = memory;
+        slots.restore(agents.find(&id).ok_or(SnapshotError::Damaged)?, memory);
     }
     Ok(is_new)
 }
@@ -187,13 +214,11 @@ fn lag(
     column: &mut Column,
 ) {
     column.values.resize(frame.block.len(), Value::Missing);
-    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
-        arrivals.prefetch(index, memory);
-        let now = reading.read(frame, row as usize, &[]).to_value();
-        let before = std::mem::replace(&mut memory[slot as usize], now);
+    arrivals.for_each(memory, |Arrival { row, silence, .. }, last| {
+        let before = std::mem::replace(last, reading.read(frame, row as usize, &[]).to_value());
         column.values[row as usize] =
             if silence <= history.max_gap { before } else { Value::Missing };
-    }
+    });
 }
 
 /// An agent's values from the latest one that is old enough on.
@@ -209,9 +234,8 @@ fn ago(
     column: &mut Column,
 ) {
     column.values.resize(frame.block.len(), Value::Missing);
-    for (index, &Arrival { row, slot, silence }) in arrivals.list.iter().enumerate() {
-        arrivals.prefetch(index, memory);
-        let (row, past) = (row as usize, &mut memory[slot as usize]);
+    arrivals.for_each(memory, |Arrival { row, silence, .. }, past| {
+        let row = row as usize;
         let at = frame.block.ats[row];
         match silence {
             Duration::ZERO => drop(past.pop_back()),
@@ -223,7 +247,7 @@ fn ago(
             past.pop_front();
         }
         column.values[row] = if past[0].0 <= at - age { past[0].1.clone() } else { Value::Missing };
-    }
+    });
 }
 
 fn parse(field: usize, frame: &Frame<'_>, arrivals: &Arrivals, numbers: &mut Vec<f64>) {

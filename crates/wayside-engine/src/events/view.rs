@@ -3,11 +3,13 @@
 //! Members are placed where they reported. A search adds a halo for how far any of them may have
 //! been carried since, which is nothing when all have reported at this instant.
 
-use wayside_geo::crowd::Crowd;
+use wayside_geo::crowd::{Crowd, Reach, Shortlist};
 use wayside_geo::encounter::{Body, Encounter, FARTHEST_CARRY, LONGEST_CARRY};
 use wayside_geo::space::Space;
-use wayside_model::location::Point;
 use wayside_model::time::{Duration, Time};
+use wayside_model::vectors::LOOKAHEAD;
+
+use super::watch::Sighting;
 
 /// In metres. A short search covers at most four tiles, which are quick to find empty, and a long
 /// one about nine, which fit it better. Smaller ones would only be more to visit with a halo.
@@ -42,10 +44,7 @@ pub struct Neighbour {
 /// What a search needs of a member before it looks at its body.
 #[derive(Clone, Copy, Default)]
 pub struct Tag {
-    pub id_hash: u64,
-    pub id_length: u32,
-    /// Rounded up.
-    pub speed: f32,
+    pub speed: f64,
     pub at: Time,
     pub fresh_until: Time,
 }
@@ -57,9 +56,13 @@ pub struct View {
     /// The farthest that any member had been carried then.
     carried: f64,
     fastest: f64,
+    /// With the halo, as of the last instant at which it was needed.
+    reach: Option<Reach>,
     /// Once the lead at hand has looked.
     pub near: Vec<Neighbour>,
     pub has_looked: bool,
+    /// That of the lead at hand, if it has been made already.
+    pub shortlist: Option<Shortlist>,
 }
 
 impl View {
@@ -70,47 +73,81 @@ impl View {
             surveyed_at: Time::MIN,
             carried: 0.0,
             fastest: 0.0,
+            reach: None,
             near: Vec::new(),
             has_looked: false,
+            shortlist: None,
         }
     }
 
-    #[inline]
-    pub fn place(&mut self, number: u32, point: Point, tag: Tag) {
-        if f64::from(tag.speed) > self.fastest {
-            self.fastest = tag.speed.into();
+    /// Moves the agents with these numbers to where they were sighted, or out of the view.
+    #[inline(never)]
+    pub fn update(
+        &mut self,
+        (numbers, sightings): (&[u32], &[Sighting]),
+        passes: impl Fn(usize) -> bool,
+        fresh_for: impl Fn(Duration) -> Duration,
+    ) {
+        // Most agents report at the same intervals as the one before.
+        let (mut interval, mut fresh, mut fastest) =
+            (Duration::FOREVER, fresh_for(Duration::FOREVER), 0.0);
+        for (index, (&number, &Sighting { at, silence, pose })) in
+            numbers.iter().zip(sightings).enumerate()
+        {
+            if let Some(&later) = numbers.get(index + LOOKAHEAD) {
+                self.crowd.prefetch(later);
+            }
+            if pose.point.known().is_none() || !passes(index) {
+                self.crowd.remove(number);
+                continue;
+            }
+            if silence != interval {
+                (interval, fresh) = (silence, fresh_for(silence));
+            }
+            let speed = pose.body().carry_speed().abs();
+            fastest = if speed > fastest { speed } else { fastest };
+            self.crowd.place(number, pose.point, Tag { speed, at, fresh_until: at + fresh });
         }
-        self.crowd.place(number, point, tag);
-        self.updates_since_survey += 1;
+        self.fastest = self.fastest.max(fastest);
+        self.updates_since_survey += numbers.len();
     }
 
-    #[inline]
-    pub fn remove(&mut self, number: u32) {
-        self.crowd.remove(number);
-        self.updates_since_survey += 1;
+    /// Must come whenever its members or the time change.
+    pub fn forget_reach(&mut self) {
+        self.reach = None;
     }
 
     /// Drops the stale, and measures the halo anew. The updates since the last one pay for it.
     #[inline(never)]
     fn survey(&mut self, now: Time) {
-        let (mut carried, mut fastest) = (0.0_f64, 0.0_f32);
-        self.crowd.retain(|tag| {
-            if tag.at < now && now <= tag.fresh_until {
-                carried =
-                    carried.max(f64::from(tag.speed) * (now - tag.at).min(LONGEST_CARRY).seconds());
-            }
-            if tag.speed > fastest {
-                fastest = tag.speed;
-            }
-            now <= tag.fresh_until
-        });
+        let (mut carried, mut fastest) = (0.0_f64, 0.0);
+        self.crowd.retain(
+            #[inline(always)]
+            |tag| {
+                if tag.at < now && now <= tag.fresh_until {
+                    carried = carried.max(tag.speed * (now - tag.at).min(LONGEST_CARRY).seconds());
+                }
+                if tag.speed > fastest {
+                    fastest = tag.speed;
+                }
+                now <= tag.fresh_until
+            },
+        );
         (self.updates_since_survey, self.surveyed_at, self.carried, self.fastest) =
-            (0, now, carried, fastest.into());
+            (0, now, carried, fastest);
     }
 
-    /// Also makes the crowd ready to be searched.
+    /// How far to search. Also makes the crowd ready for that.
     #[inline]
-    pub fn halo(&mut self, now: Time) -> f64 {
+    pub fn reach(&mut self, plan: &ViewPlan, now: Time) -> Reach {
+        self.reach.unwrap_or_else(|| {
+            let metres = plan.reach + self.halo(now);
+            *self.reach.insert(self.crowd.reach(metres))
+        })
+    }
+
+    #[inline(never)]
+    fn halo(&mut self, now: Time) -> f64 {
         if 2 * self.updates_since_survey > self.crowd.numbers() {
             self.survey(now);
         }
@@ -132,16 +169,17 @@ impl View {
         space: Space,
         now: Time,
         lead: &Body,
-        other: impl Fn(u32, &Tag) -> Option<&'a Body>,
+        other: impl Fn(u32) -> Option<&'a Body>,
     ) {
         self.has_looked = true;
         self.near.clear();
         if self.crowd.is_empty() || lead.point.known().is_none() {
             return;
         }
-        let reach = plan.reach + self.halo(now);
-        self.crowd.for_each_near(lead.point, reach, |number, tag| {
-            let Some(other) = other(number, tag).filter(|_| now <= tag.fresh_until) else { return };
+        let reach = self.reach(plan, now);
+        let list = self.shortlist.unwrap_or_else(|| self.crowd.shortlist(lead.point, reach));
+        self.crowd.for_each_near((lead.point, reach), list, |number, tag| {
+            let Some(other) = other(number).filter(|_| now <= tag.fresh_until) else { return };
             let Some(encounter) = Encounter::new(space, lead, other, now - tag.at) else { return };
             let distance = encounter.distance();
             if distance <= plan.reach {

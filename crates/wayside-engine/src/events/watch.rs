@@ -3,16 +3,17 @@
 use serde::{Deserialize, Serialize};
 use wayside_geo::encounter::Body;
 use wayside_lang::expr::Expr;
+use wayside_model::Text;
 use wayside_model::batch::Span;
+use wayside_model::id::IdKey;
 use wayside_model::location::{Location, Point};
 use wayside_model::schema::{Measure, usual_size};
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
 
-use super::agents::Arrivals;
+use super::agents::{Arrival, Arrivals};
 use super::frame::{Frame, Numbers};
 use super::reading::{Reading, evaluate};
-use super::roster::Id;
 
 /// The columns of speed and heading, where they are needed and can be had.
 pub type Motion = Option<[Numbers; 2]>;
@@ -58,6 +59,8 @@ pub struct Poses<'a> {
     frame: &'a Frame<'a>,
     /// Speed, heading, length and width.
     numbers: [&'a [f64]; 4],
+    /// The input says nothing of sizes or kinds.
+    has_usual_sizes: bool,
 }
 
 impl<'a> Poses<'a> {
@@ -66,35 +69,28 @@ impl<'a> Poses<'a> {
             motion.map_or([&[][..]; 2], |it| it.map(|numbers| frame.numbers(numbers)));
         let [lengths, widths] =
             [Measure::Length, Measure::Width].map(|it| frame.block.reported(it));
-        Poses { frame, numbers: [speeds, headings, lengths, widths] }
+        let has_usual_sizes =
+            lengths.is_empty() && widths.is_empty() && frame.block.batch.kinds.is_empty();
+        Poses { frame, numbers: [speeds, headings, lengths, widths], has_usual_sizes }
     }
 
     #[inline(always)]
     pub fn at(&self, row: usize) -> Pose {
-        let (block, number) = (&self.frame.block, |index: usize| {
-            self.numbers[index].get(row).copied().unwrap_or(f64::NAN)
-        });
-        let usual = if block.batch.kinds.is_empty() {
+        let number = |index: usize| self.numbers[index].get(row).copied().unwrap_or(f64::NAN);
+        let or = |reported: f64, usual| if reported.is_nan() { usual } else { reported };
+        let size = if self.has_usual_sizes {
             usual_size("")
         } else {
-            usual_size(block.batch.kind(block.offset + row))
+            let usual = usual_size(self.frame.block.batch.kind(self.frame.block.offset + row));
+            (or(number(2), usual.0), or(number(3), usual.1))
         };
-        let or = |reported: f64, usual| if reported.is_nan() { usual } else { reported };
         let point = self.frame.points.get(row).copied().unwrap_or(Point::NONE);
-        Pose {
-            point,
-            speed: number(0),
-            heading: number(1),
-            size: (or(number(2), usual.0), or(number(3), usual.1)),
-        }
+        Pose { point, speed: number(0), heading: number(1), size }
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sighting {
-    /// In [`Sightings::ids`].
-    pub id: Span,
-    pub id_hash: u64,
     pub at: Time,
     /// Before this event. `FOREVER` for the agent's first.
     pub silence: Duration,
@@ -104,54 +100,71 @@ pub struct Sighting {
 /// One shard's sightings in an epoch, in order.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sightings {
+    pub shard: usize,
     pub list: Vec<Sighting>,
-    pub ids: Vec<u8>,
+    /// On that shard. A slot keeps its agent until a sighting with that slot is an agent's first.
+    pub slots: Vec<u32>,
+    pub keys: Vec<IdKey>,
+    /// The ids that their keys do not hold, each after the position of its sighting.
+    long_ids: Vec<(usize, Span)>,
+    text: String,
     /// The watch's values for each in turn.
     pub values: Vec<Value>,
     /// Empty unless the input is of cells.
     pub cells: Vec<Location>,
 }
 
-/// Copying a fixed length and cutting it back costs less than a call to copy a few bytes.
-#[inline]
-fn append(ids: &mut Vec<u8>, text: &[u8], span: Span) -> Span {
-    let (start, length) = (ids.len(), span.range().len());
-    match text[span.start as usize..].first_chunk::<16>() {
-        Some(bytes) if length <= bytes.len() => ids.extend_from_slice(bytes),
-        _ => ids.extend_from_slice(&text[span.range()]),
-    }
-    ids.truncate(start + length);
-    Span { start: start as u32, end: ids.len() as u32 }
-}
-
 impl Sightings {
-    #[inline]
-    pub fn id(&self, sighting: &Sighting) -> Id<'_> {
-        Id { hash: sighting.id_hash, bytes: &self.ids[sighting.id.range()] }
+    pub fn id(&self, index: usize) -> Text {
+        match self.long_ids.binary_search_by_key(&index, |it| it.0) {
+            Ok(position) => self.text[self.long_ids[position].1.range()].into(),
+            Err(_) => self.keys[index].to_text(),
+        }
     }
 
-    /// Empty, with room for as many.
-    pub fn successor(&self) -> Sightings {
-        let (list, ids) =
-            (Vec::with_capacity(self.list.len()), Vec::with_capacity(self.ids.len() + 16));
-        Sightings { list, ids, values: Vec::with_capacity(self.values.len()), cells: Vec::new() }
+    /// Leaves room for as many again.
+    pub fn take(&mut self, shard: usize) -> Sightings {
+        let next = Sightings {
+            list: Vec::with_capacity(self.list.len()),
+            slots: Vec::with_capacity(self.list.len()),
+            keys: Vec::with_capacity(self.list.len()),
+            values: Vec::with_capacity(self.values.len()),
+            ..Sightings::default()
+        };
+        Sightings { shard, ..std::mem::replace(self, next) }
     }
 
+    /// For one that comes from a snapshot, and so has no slot.
+    pub fn push(&mut self, id: &str, sighting: Sighting) {
+        self.long_ids.push((self.list.len(), Span::append(&mut self.text, id)));
+        self.keys.push(super::roster::key_of(id));
+        self.list.push(sighting);
+    }
+
+    #[inline(never)]
     pub fn add(&mut self, plan: &WatchPlan, frame: &Frame<'_>, arrivals: &Arrivals) {
-        let (block, batch) = (&frame.block, frame.block.batch);
-        let poses = Poses::new(frame, plan.motion);
-        self.list.extend(arrivals.list.iter().map(|arrival| {
-            let (row, index) = (arrival.row as usize, block.offset + arrival.row as usize);
-            let (id, pose) =
-                (append(&mut self.ids, batch.text.as_bytes(), batch.ids[index]), poses.at(row));
-            Sighting {
-                id,
-                id_hash: batch.id_hashes[index],
-                at: block.ats[row],
-                silence: arrival.silence,
-                pose,
-            }
+        let (block, batch, first) = (&frame.block, frame.block.batch, self.list.len());
+        let (poses, keys, ats) =
+            (Poses::new(frame, plan.motion), block.part(&batch.id_keys), block.ats);
+        self.list.extend(arrivals.list.iter().map(|&Arrival { row, silence, .. }| Sighting {
+            at: ats[row as usize],
+            silence,
+            pose: poses.at(row as usize),
         }));
+        self.slots.extend(arrivals.list.iter().map(|arrival| arrival.slot));
+        let mut are_whole = true;
+        self.keys.extend(arrivals.rows.iter().map(|&row| {
+            are_whole &= keys[row as usize].is_whole();
+            keys[row as usize]
+        }));
+        if !are_whole {
+            for (index, &row) in
+                arrivals.rows.iter().enumerate().filter(|it| !keys[*it.1 as usize].is_whole())
+            {
+                let id = batch.id(block.offset + row as usize);
+                self.long_ids.push((first + index, Span::append(&mut self.text, id)));
+            }
+        }
         if !plan.values.is_empty() || !batch.cells.is_empty() {
             for row in arrivals.rows.iter().map(|&row| row as usize) {
                 self.values.extend(

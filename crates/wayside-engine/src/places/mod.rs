@@ -14,7 +14,7 @@ mod search;
 mod sequence;
 mod stateless;
 
-pub use stateless::{fire_at_once, to_events, to_match};
+pub use stateless::{Ending, fire_at_once, to_events, to_match};
 use wayside_lang::net::{Action, Transition};
 use wayside_model::time::{Duration, Time};
 

@@ -50,7 +50,22 @@ pub fn fire_at_once(action: &Action, inputs: &mut [Vec<Token>]) -> Vec<Token> {
     tokens
 }
 
-pub fn to_match(end: &End, token: Token) -> Match {
+/// What of a rule's end goes into its matches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Ending {
+    position: u32,
+    variables: u16,
+    values: usize,
+}
+
+impl Ending {
+    pub fn of(end: &End) -> Ending {
+        Ending { position: end.position, variables: end.variables as u16, values: end.values }
+    }
+}
+
+#[inline]
+pub fn to_match(end: Ending, token: Token) -> Match {
     let Token { at, stamp, binding, location, parts, last, digest, slots, .. } = token;
     let values =
         slots.iter().take(end.values).map(|slot| slot.value(Fold::Latest).to_value()).collect();
@@ -59,7 +74,7 @@ pub fn to_match(end: &End, token: Token) -> Match {
         at,
         stamp,
         binding,
-        variables: end.variables as u16,
+        variables: end.variables,
         location,
         values,
         parts,
@@ -70,7 +85,8 @@ pub fn to_match(end: &End, token: Token) -> Match {
 
 /// `tokens` are all of one rule's matches in an epoch, which act in the order of the output.
 pub fn to_events(end: &End, tokens: Vec<Token>) -> Vec<Relayed> {
-    let mut matches: Vec<Match> = tokens.into_iter().map(|token| to_match(end, token)).collect();
+    let mut matches: Vec<Match> =
+        tokens.into_iter().map(|token| to_match(Ending::of(end), token)).collect();
     matches.sort_unstable_by(Match::line_order);
     let names: Vec<Text> =
         (0..end.variables + end.values).map(|index| Rule::field_name(index).into()).collect();

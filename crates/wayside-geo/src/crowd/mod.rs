@@ -8,9 +8,10 @@ mod packed;
 mod tiling;
 
 use wayside_model::location::Point;
-use wayside_model::vectors::prefetch;
+use wayside_model::vectors::{prefetch, prefetch_at};
 
-use self::packed::{Packed, Shortlist};
+pub use self::packed::Shortlist;
+use self::packed::{Packed, ShortReach};
 use self::tiling::{Tile, Tiling, Torus};
 use crate::space::{Space, wrap_longitude};
 
@@ -31,11 +32,25 @@ struct Member<T> {
     tag: T,
 }
 
+impl<T> Member<T> {
+    #[inline(always)]
+    fn absent(tag: T) -> Member<T> {
+        Member { point: Point::NONE, tile: (0, 0), next: NONE, previous: NONE, tag }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Order {
     Linked,
     Loose,
     Packed,
+}
+
+/// How far a search goes.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    metres: f64,
+    short: Option<ShortReach>,
 }
 
 /// Each member has a tag, which is at hand as soon as its point is if it has at most 32 bytes.
@@ -68,6 +83,10 @@ impl<T: Copy> Crowd<T> {
         self.count == 0
     }
 
+    pub fn is_linked(&self) -> bool {
+        self.order == Order::Linked
+    }
+
     /// Every member's number is less than this.
     pub fn numbers(&self) -> usize {
         self.members.len()
@@ -91,49 +110,76 @@ impl<T: Copy> Crowd<T> {
 
     #[inline(never)]
     fn pack(&mut self) {
-        self.packed.begin(self.count);
-        self.tiling.specialised(
+        let Crowd { tiling, packed, members, count, .. } = self;
+        tiling.specialised(
             #[inline(always)]
             |tiling| {
-                for (member, number) in self.members.iter_mut().zip(0..) {
-                    if member.point.known().is_some() {
-                        member.tile = tiling.tile(member.point);
-                        self.packed.add(tiling, number, member.point, member.tile);
-                    }
-                }
+                let present = members.iter_mut().zip(0..).filter(|it| it.0.point.known().is_some());
+                let placed = present.map(|(member, number)| {
+                    member.tile = tiling.tile(member.point);
+                    (number, member.point, member.tile)
+                });
+                packed.fill(tiling, *count, placed);
             },
         );
-        self.packed.finish();
         self.order = Order::Packed;
     }
 
     /// Fetches what a move of this member will touch.
     #[inline]
     pub fn prefetch(&self, number: u32) {
-        prefetch(self.members.get(number as usize));
+        prefetch_at(&self.members, number as usize);
     }
 
+    /// Prepares searches of this many metres.
+    pub fn reach(&self, metres: f64) -> Reach {
+        Reach { metres, short: ShortReach::of(self.tiling, metres) }
+    }
+
+    /// It holds until a member moves.
     #[inline(always)]
-    fn shortlist(&self, centre: Point, metres: f64) -> Option<Shortlist> {
-        if self.order != Order::Packed {
-            return None;
-        }
-        self.tiling.specialised(
+    pub fn shortlist(&self, centre: Point, reach: Reach) -> Shortlist {
+        let short = reach.short.filter(|_| self.order == Order::Packed);
+        short
+            .and_then(|it| self.packed.search(self.tiling, it).around(centre))
+            .unwrap_or(Shortlist::NONE)
+    }
+
+    /// Moves to the front the items that may have more than `known` members within reach of their
+    /// point, and makes `lists` their shortlists. It looks at no member, and hardly branches.
+    #[inline(always)]
+    pub fn keep_accompanied<I: Copy>(
+        &self,
+        (items, lists): (&mut [I], &mut Vec<Shortlist>),
+        point: impl Fn(I) -> Point,
+        (reach, known): (Reach, usize),
+    ) {
+        let Some(short) = reach.short.filter(|_| self.order == Order::Packed && known < 32) else {
+            lists.clear();
+            return lists.resize(if self.count > known { items.len() } else { 0 }, Shortlist::NONE);
+        };
+        lists.resize(items.len(), Shortlist::NONE);
+        let kept = self.tiling.specialised(
             #[inline(always)]
-            |tiling| self.packed.shortlist(tiling, centre, tiling.reach(centre, metres)),
-        )
+            |tiling| {
+                let (search, lists, mut kept) =
+                    (self.packed.search(tiling, short), &mut lists[..items.len()], 0);
+                for index in 0..items.len() {
+                    let item = items[index];
+                    let list = search.around(point(item)).unwrap_or(Shortlist::NONE);
+                    (items[kept], lists[kept]) = (item, list);
+                    kept += usize::from(list.len() > known);
+                }
+                kept
+            },
+        );
+        lists.truncate(kept);
     }
 
-    /// At least as many as are within `metres`. It looks at no member, and hardly branches.
+    /// Fetches the members on a shortlist, and names them.
     #[inline(always)]
-    pub fn most_near(&self, centre: Point, metres: f64) -> usize {
-        self.shortlist(centre, metres).map_or(self.count, Shortlist::len)
-    }
-
-    /// Fetches the members that a search will find, if they are cheap to name, and names them.
-    #[inline(always)]
-    pub fn prefetch_members(&self, centre: Point, metres: f64, also: impl Fn(u32)) {
-        if let Some(list) = self.shortlist(centre, metres) {
+    pub fn prefetch_members(&self, list: Shortlist, also: impl Fn(u32)) {
+        if !list.is_none() {
             for number in self.packed.members_of(list) {
                 self.prefetch(number);
                 also(number);
@@ -177,13 +223,13 @@ impl<T: Copy> Crowd<T> {
                 self.count += usize::from(member.point.known().is_none());
                 (member.point, member.tag) = (point, tag);
             }
-            _ => self.add_or_relink(number, point, tag),
+            // A copy, so that the common case need not put the tag in memory.
+            _ => self.add_or_relink(number, &Member::absent(tag), point),
         }
     }
 
     #[inline(never)]
-    fn add_or_relink(&mut self, number: u32, point: Point, tag: T) {
-        let absent = Member { point: Point::NONE, tile: (0, 0), next: NONE, previous: NONE, tag };
+    fn add_or_relink(&mut self, number: u32, &absent: &Member<T>, point: Point) {
         if self.members.len() <= number as usize {
             self.members.resize(number as usize + 1, absent);
         }
@@ -192,7 +238,7 @@ impl<T: Copy> Crowd<T> {
         }
         let (tile, member) = (self.tiling.tile(point), &mut self.members[number as usize]);
         if member.point.known().is_some() && member.tile == tile {
-            (member.point, member.tag) = (point, tag);
+            (member.point, member.tag) = (point, absent.tag);
             return;
         }
         self.remove(number);
@@ -247,10 +293,24 @@ impl<T: Copy> Crowd<T> {
         }
     }
 
-    /// Visits each member within `metres` of `centre` once, and some a little farther.
+    /// Visits each member within `reach` of `centre` once, and perhaps others.
     #[inline]
-    pub fn for_each_near(&self, centre: Point, metres: f64, mut visit: impl FnMut(u32, &T)) {
-        let (tiling, (across, up)) = (self.tiling, self.tiling.reach(centre, metres));
+    pub fn for_each_near(
+        &self,
+        (centre, reach): (Point, Reach),
+        list: Shortlist,
+        mut visit: impl FnMut(u32, &T),
+    ) {
+        if !list.is_none() {
+            for number in self.packed.members_of(list) {
+                let member = &self.members[number as usize];
+                if member.point.known().is_some() {
+                    visit(number, &member.tag);
+                }
+            }
+            return;
+        }
+        let (tiling, (across, up)) = (self.tiling, self.tiling.reach(centre, reach.metres));
         let is_near = |point: Point| {
             let east = point.x - centre.x;
             let east = if tiling.space == Space::Degrees { wrap_longitude(east) } else { east };
@@ -263,9 +323,7 @@ impl<T: Copy> Crowd<T> {
             }
             member.next
         };
-        if let Some(list) = self.shortlist(centre, metres) {
-            return self.packed.members_of(list).for_each(|number| _ = offer(number, None));
-        }
+
         let [low, high] = [centre.y - up, centre.y + up].map(|y| tiling.row(y));
         let is_wide = (f64::from(high) - f64::from(low)).powi(2) > self.members.len() as f64;
         if is_wide || self.order == Order::Loose {

@@ -12,36 +12,44 @@ pub type Tile = (i32, i32);
 /// A value for each tile, shared by those a whole table apart.
 pub struct Torus {
     pub values: Vec<u32>,
-    /// It is `2^shift` wide.
-    shift: u32,
+    pub wrap: Wrap,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wrap {
+    /// One more than the table is wide, so that a long, thin crowd fills it too.
+    row_length: u32,
+    last: u32,
+}
+
+impl Wrap {
+    #[inline(always)]
+    pub fn index(self, (row, column): Tile) -> usize {
+        ((row as u32).wrapping_mul(self.row_length).wrapping_add(column as u32) & self.last)
+            as usize
+    }
 }
 
 impl Torus {
-    pub const EMPTY: Torus = Torus { values: Vec::new(), shift: 0 };
+    pub const EMPTY: Torus = Torus { values: Vec::new(), wrap: Wrap { row_length: 0, last: 0 } };
 
     /// Gives it at least `size` values, all the same.
     pub fn reset(&mut self, size: usize, value: u32) {
         let size = size.next_power_of_two().max(64);
         self.values.clear();
         self.values.resize(size, value);
-        self.shift = size.trailing_zeros().div_ceil(2);
-    }
-
-    /// A row is one longer than the table is wide, so that a long, thin crowd fills it too.
-    #[inline(always)]
-    pub fn index(&self, (row, column): Tile) -> usize {
-        ((row as usize) << self.shift).wrapping_add(row as usize).wrapping_add(column as usize)
-            & (self.values.len() - 1)
+        let width = 1 << size.trailing_zeros().div_ceil(2);
+        self.wrap = Wrap { row_length: width + 1, last: size as u32 - 1 };
     }
 
     #[inline(always)]
     pub fn get(&self, tile: Tile) -> &u32 {
-        &self.values[self.index(tile)]
+        &self.values[self.wrap.index(tile)]
     }
 
     #[inline(always)]
     pub fn at(&mut self, tile: Tile) -> &mut u32 {
-        let index = self.index(tile);
+        let index = self.wrap.index(tile);
         &mut self.values[index]
     }
 }
@@ -97,7 +105,7 @@ impl Tiling {
     pub fn columns_per_unit(self, row: i32) -> f64 {
         match self.space {
             Space::Metres => self.rows_per_unit,
-            Space::Degrees => f64::from(self.columns(row)) / 360.0,
+            Space::Degrees => f64::from(self.columns(row)) * (1.0 / 360.0),
         }
     }
 

@@ -88,7 +88,26 @@ fn side(a: Point, b: Point, point: Point) -> i8 {
 }
 
 /// Edges that only touch are no crossing.
+fn cross(a: Point, b: Point, c: Point, d: Point) -> bool {
+    side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0
+}
+
+/// Each edge is tried against the earlier ones but its neighbour.
+fn small_ring_crosses(points: &[Point]) -> bool {
+    let boxes = Vec::from_iter(points.windows(2).map(Bounds::around));
+    (2..boxes.len()).any(|edge| {
+        let near = boxes[..edge - 1].iter().enumerate().filter(|it| it.1.meets(&boxes[edge]));
+        near.map(|it| it.0)
+            .any(|it| cross(points[edge], points[edge + 1], points[it], points[it + 1]))
+    })
+}
+
 fn has_crossing(rings: &[Path]) -> bool {
+    if let [ring] = rings
+        && ring.points.len() <= 64
+    {
+        return small_ring_crosses(&ring.points);
+    }
     let mut tests = TESTS_FOR_A_POINT * rings.iter().map(|ring| ring.points.len()).sum::<usize>();
     for (index, ring) in rings.iter().enumerate() {
         for edge in ring.points.windows(2) {
@@ -96,9 +115,7 @@ fn has_crossing(rings: &[Path]) -> bool {
             for other in &rings[..=index] {
                 let search = other.edges_near(&window, &mut |c, d| {
                     tests = tests.saturating_sub(1);
-                    let crosses = window.meets(&Bounds::around(&[c, d]))
-                        && side(a, b, c) * side(a, b, d) < 0
-                        && side(c, d, a) * side(c, d, b) < 0;
+                    let crosses = window.meets(&Bounds::around(&[c, d])) && cross(a, b, c, d);
                     if crosses { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 });
                 tests = tests.saturating_sub(1);

@@ -159,7 +159,10 @@ fn day_numbers(plan: &Plan, sample: &Sample) -> Option<String> {
 /// Metres are seldom given to a tenth of a millimetre, and all within two of one another.
 fn degrees(plan: &Plan, sample: &Sample, options: &ReadOptions) -> Option<String> {
     let looks_so = |role: Role, most: f64| {
-        let cells = values(plan, sample, role);
+        let first =
+            sample.values(plan.get(role)?.choice.column).find_map(|it| any_number(it, true));
+        let cells =
+            first.filter(|it| it.abs() > most).is_none().then(|| values(plan, sample, role))?;
         let numbers = || cells.iter().filter_map(|it| any_number(it, true));
         let (low, high) = (numbers().fold(most, f64::min), numbers().fold(-most, f64::max));
         let is_stated =

@@ -9,8 +9,10 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memrchr};
 use wayside_model::batch::Span;
-use wayside_model::vectors::Vectors;
+use wayside_model::vectors::{Survey, Vectors};
 
+use super::cutter::Cut;
+use super::encoding::to_text;
 use super::records::{Records, Respelt, span, without_ending};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,17 +161,83 @@ impl Dialect {
         record.split(|&byte| byte == b'\n').filter(is_whole).count() > 1
     }
 
-    /// Splits whole records, keeping the `wanted` columns.
-    pub fn split(
+    /// Splits whole records, keeping the `wanted` columns. Also counts the lines that were not UTF-8.
+    pub fn split(self, cut: Cut, wanted: &[usize], vectors: Vectors) -> (Records, u64) {
+        let (chunk, recoded) = to_text(cut.text);
+        let mut bounds = positions(chunk.as_bytes(), [self.separator, b'\n'], vectors);
+        let records = match self.regular_records(chunk.as_bytes(), &bounds, cut.survey) {
+            Some(spans) => {
+                bounds.resize(bounds.len() + self.width, 0);
+                let cells = |&column: &usize| {
+                    let mut cells =
+                        every_row(&bounds[column..][..spans.len() * self.width], self.width);
+                    self.tidy(&mut cells, column, chunk.as_bytes(), &spans, cut.survey);
+                    cells
+                };
+                let columns = wanted.iter().map(cells).collect();
+                let lines = (cut.first_line..cut.first_line + spans.len() as u64).collect();
+                Records { text: chunk, columns, lines, spans, ..Records::default() }
+            }
+            None => self.split_any(chunk, cut.first_line, cut.survey, &bounds, wanted, vectors),
+        };
+        (records, recoded)
+    }
+
+    /// Each line, if all are records with the right number of fields and no quotes.
+    fn regular_records(self, text: &[u8], bounds: &[u32], survey: Survey) -> Option<Vec<Span>> {
+        if survey.has_quotes || self.width < 2 || bounds.len() != 1 + survey.line_ends * self.width
+        {
+            return None;
+        }
+        let ends = bounds[1..].chunks_exact(self.width).map(|row| row[row.len() - 1]);
+        let starts = bounds.chunks_exact(self.width).map(|row| row[0]);
+        let mut spans: Vec<Span> =
+            starts.zip(ends).map(|(before, end)| between(before, end)).collect();
+        let is_record = |line: &Span| {
+            let first = text[line.start as usize];
+            text[line.end as usize] == b'\n'
+                && ((first > b' ' && first != self.separator)
+                    || !self.is_blank(&text[line.range()]))
+        };
+        if !spans.iter().all(is_record) {
+            return None;
+        }
+        if survey.has_returns {
+            spans
+                .iter_mut()
+                .for_each(|it| *it = without_ending(text, it.start as usize, it.end as usize));
+        }
+        Some(spans)
+    }
+
+    /// Takes line endings and spaces off a column's cells.
+    fn tidy(
+        self,
+        cells: &mut [Span],
+        column: usize,
+        text: &[u8],
+        records: &[Span],
+        survey: Survey,
+    ) {
+        if column + 1 == self.width && survey.has_returns {
+            cells.iter_mut().zip(records).for_each(|(cell, record)| cell.end = record.end);
+        }
+        if survey.has_spaces {
+            cells.iter_mut().for_each(|it| *it = trim(text, it.start as usize, it.end as usize));
+        }
+    }
+
+    fn split_any(
         self,
         mut chunk: String,
         first_line: u64,
+        survey: Survey,
+        bounds: &[u32],
         wanted: &[usize],
         vectors: Vectors,
     ) -> Records {
         let text = chunk.as_bytes();
         let line_ends = positions(text, [b'\n', b'\n'], vectors);
-        let bounds = positions(text, [self.separator, b'\n'], vectors);
         let find_quote =
             |from: usize| memchr(b'"', &text[from..]).map_or(usize::MAX, |it| from + it);
 
@@ -225,24 +293,13 @@ impl Dialect {
             }
         }
 
-        let has_spaces = memchr(b' ', text).is_some();
         for (slot, &column) in wanted.iter().enumerate() {
             let cell = |&first: &u32| {
                 let pair = &bounds[first as usize + column..][..2];
-                Span { start: pair[0].wrapping_add(1), end: pair[1] }
+                between(pair[0], pair[1])
             };
             let mut cells: Vec<Span> = firsts.iter().map(cell).collect();
-            if column + 1 == self.width {
-                cells
-                    .iter_mut()
-                    .zip(&records.spans)
-                    .for_each(|(cell, record)| cell.end = record.end);
-            }
-            if has_spaces {
-                cells
-                    .iter_mut()
-                    .for_each(|cell| *cell = trim(text, cell.start as usize, cell.end as usize));
-            }
+            self.tidy(&mut cells, column, text, &records.spans, survey);
             for (&row, quoted) in quoted_rows.iter().zip(quoted_cells.chunks(wanted.len())) {
                 cells[row] = quoted[slot];
             }
@@ -254,33 +311,22 @@ impl Dialect {
     }
 }
 
-/// Where either of two bytes is, after a first entry of -1 for the place before the text.
-fn positions(text: &[u8], bytes: [u8; 2], vectors: Vectors) -> Vec<u32> {
-    let mut mask = Vec::new();
-    vectors.find_either(text, bytes, &mut mask);
-    vectors.run(
-        #[inline(always)]
-        || set_bits(&mask),
-    )
+/// The cell after the first bound of each row.
+#[inline(never)]
+fn every_row(bounds: &[u32], width: usize) -> Vec<Span> {
+    let width = width.max(2);
+    bounds.chunks_exact(width).map(|row| between(row[0], row[1])).collect()
 }
 
 #[inline(always)]
-fn set_bits(mask: &[u64]) -> Vec<u32> {
-    let total: usize = mask.iter().map(|word| word.count_ones() as usize).sum();
-    let mut found = vec![u32::MAX; 1 + total + 4];
-    let mut count = 1;
-    for (index, mut word) in mask.iter().copied().enumerate() {
-        let (base, mut at) = (index as u32 * 64, count);
-        count += word.count_ones() as usize;
-        // Four at a time, needed or not: a branch for each bit would often be mispredicted.
-        while at < count {
-            for slot in &mut found[at..at + 4] {
-                *slot = base + word.trailing_zeros();
-                word &= word.wrapping_sub(1);
-            }
-            at += 4;
-        }
-    }
-    found.truncate(count);
+fn between(bound: u32, next: u32) -> Span {
+    Span { start: bound.wrapping_add(1), end: next }
+}
+
+/// Where either of two bytes is, after a first entry of -1 for the place before the text.
+fn positions(text: &[u8], bytes: [u8; 2], vectors: Vectors) -> Vec<u32> {
+    let (mut mask, mut found) = (Vec::new(), vec![u32::MAX]);
+    vectors.find_either(text, bytes, &mut mask);
+    vectors.list(&mask, &mut found, 1);
     found
 }

@@ -3,7 +3,9 @@
 //! This is the only part of reading that runs on one thread, so it does little: without quotes, a
 //! record ends at every line ending.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
+
+use wayside_model::vectors::{Survey, Vectors};
 
 use super::csv::Dialect;
 use super::encoding::{Bytes, read_some};
@@ -18,6 +20,7 @@ pub const USUAL_SIZE: usize = 256 << 10;
 pub struct Cut {
     pub text: Vec<u8>,
     pub first_line: u64,
+    pub survey: Survey,
 }
 
 pub struct Cutter {
@@ -77,9 +80,15 @@ impl Cutter {
             }
             let window = &self.buffer[..self.buffer.len().min(wanted)];
             let is_all = window.len() == self.buffer.len();
-            let length = whole_records(window, self.dialect, self.has_ended && is_all);
+            let mut length = whole_records(window, None, true);
+            let mut survey = Vectors::fastest().survey(&window[..length]);
+            if survey.has_quotes {
+                let whole = whole_records(window, self.dialect, self.has_ended && is_all);
+                survey.line_ends -= memchr::memchr_iter(b'\n', &window[whole..length]).count();
+                length = whole;
+            }
             if length > 0 {
-                return Ok(Some(self.take(length)));
+                return Ok(Some(self.take(length, survey)));
             }
             if window.len() == LONGEST_RECORD {
                 return Err(ReadError::not_understood(&self.name, too_long(self.line)));
@@ -97,12 +106,26 @@ impl Cutter {
     }
 
     fn fill(&mut self, wanted: usize) -> Result<(), ReadError> {
-        let missing = wanted.saturating_sub(self.buffer.len());
-        if missing > 0 && !self.has_ended {
-            self.buffer.reserve_exact(missing);
-            let read = (&mut self.reader).take(missing as u64).read_to_end(&mut self.buffer);
-            if read.map_err(|error| ReadError::io(&self.name, error))? < missing {
-                self.end();
+        let mut filled = self.buffer.len();
+        if filled >= wanted || self.has_ended {
+            return Ok(());
+        }
+        // `read_to_end` would begin with many small reads.
+        self.buffer.reserve_exact(wanted - filled);
+        self.buffer.resize(wanted, 0);
+        while filled < wanted {
+            match self.reader.read(&mut self.buffer[filled..]) {
+                Ok(0) => {
+                    self.buffer.truncate(filled);
+                    self.end();
+                    break;
+                }
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.buffer.truncate(filled);
+                    return Err(ReadError::io(&self.name, error));
+                }
             }
         }
         Ok(())
@@ -115,7 +138,7 @@ impl Cutter {
         }
     }
 
-    fn take(&mut self, length: usize) -> Cut {
+    fn take(&mut self, length: usize, survey: Survey) -> Cut {
         let rest = self.buffer.split_off(length);
         let mut text = std::mem::replace(&mut self.buffer, rest);
         // A batch owns this allocation, and may be held for long.
@@ -123,8 +146,8 @@ impl Cutter {
             text.shrink_to_fit();
         }
         let first_line = self.line;
-        self.line += memchr::memchr_iter(b'\n', &text).count() as u64;
-        Cut { text, first_line }
+        self.line += survey.line_ends as u64;
+        Cut { text, first_line, survey }
     }
 }
 

@@ -5,27 +5,29 @@
 
 use std::sync::Arc;
 
-use wayside_model::batch::{Batch, Span};
+use wayside_model::batch::{Batch, Digests, Span};
 use wayside_model::hash::hash_bytes;
+use wayside_model::id::IdKey;
 use wayside_model::location::{Location, Point};
 use wayside_model::number::parse_number;
 use wayside_model::schema::{Layout, PlaceForm};
 use wayside_model::suggest::quote;
 use wayside_model::time::Time;
 use wayside_model::unit::Unit;
+use wayside_model::vectors::short_decimal;
 
 use super::cells::{cell_at, parse_cells};
 use super::chunker::{Chunk, Held};
 use super::clock_changes::note_clock_changes;
 use super::clues::with_hemisphere;
 use super::counts::{Note, ReadCounts};
-use super::decimal::{any_number, short_decimal, split_at_comma};
+use super::decimal::{any_number, split_at_comma};
 use super::encoding::to_text;
 use super::json::without_receipt;
 use super::jsonl::{self, Key};
 use super::options::{Role, UNKNOWN_SPEED};
 use super::plan::{Plan, Syntax, is_bad_latitude};
-use super::records::Records;
+use super::records::{Records, repeats};
 use super::reject::Reject;
 use super::times::{TimeFormat, split_interval};
 
@@ -52,7 +54,6 @@ pub struct Decoded {
 #[derive(Clone, Debug, Default)]
 pub struct Origins {
     lines: Vec<u64>,
-    records: Vec<Span>,
 }
 
 impl Origins {
@@ -61,17 +62,12 @@ impl Origins {
         self.lines[row]
     }
 
-    /// The record as it came. `batch` is the one that was decoded with these origins.
-    pub fn record<'a>(&self, batch: &'a Batch, row: usize) -> &'a str {
-        batch.str(self.records[row])
-    }
-
     /// For an event that is set aside after it was read.
     pub fn reject(&self, batch: &Batch, row: usize, reason: String) -> Reject {
         Reject {
             line: self.line(row),
             reason,
-            record: self.record(batch, row).into(),
+            record: batch.str(batch.records[row]).into(),
             is_kept: false,
         }
     }
@@ -175,10 +171,12 @@ impl Decoder {
             Held::Text(cut) => cut,
             Held::Translated(it) => return (it.records, it.counts),
         };
-        let (text, recoded) = to_text(cut.text);
-        let records = match self.plan.dialect() {
-            Some(dialect) => dialect.split(text, cut.first_line, &self.indexes, self.plan.vectors),
-            None => jsonl::split(text, cut.first_line, &self.keys),
+        let (records, recoded) = match self.plan.dialect() {
+            Some(dialect) => dialect.split(cut, &self.indexes, self.plan.vectors),
+            None => {
+                let (text, recoded) = to_text(cut.text);
+                (jsonl::split(text, cut.first_line, &self.keys), recoded)
+            }
         };
         (records, ReadCounts { recoded, ..ReadCounts::default() })
     }
@@ -193,12 +191,11 @@ impl Decoder {
             counts.notes.add(SWALLOWING, &format!("line {line}"));
         }
         self.read_ids_and_times(&mut records, &mut batch, &mut counts);
-        let hash = |span: &Span| hash_bytes(&records.text.as_bytes()[span.range()]);
-        batch.id_hashes = batch.ids.iter().map(hash).collect();
+        (batch.id_hashes, batch.id_keys) = IdKey::of_column(records.text.as_bytes(), &batch.ids);
         let message = |&span: &Span| hash_bytes(without_receipt(records.str(span)).as_bytes());
         batch.digests = match self.plan.has_receipts {
-            true => records.spans.iter().map(message).collect(),
-            false => records.spans.iter().map(|span| hash(span) ^ self.header_digest).collect(),
+            true => Digests::Listed(records.spans.iter().map(message).collect()),
+            false => Digests::OfRecords(self.header_digest),
         };
         match self.layout.place {
             PlaceForm::Nowhere => {}
@@ -220,10 +217,10 @@ impl Decoder {
             self.fields.iter().map(|&column| self.read_field(&mut records, column)).collect();
 
         let Records { text, spans, lines, mut rejects, .. } = records;
-        batch.text = text;
+        (batch.text, batch.records) = (text, spans);
         rejects.sort_by(|a, b| (a.line, &a.reason).cmp(&(b.line, &b.reason)));
         counts.count_rejects(&rejects);
-        Decoded { batch, origins: Origins { lines, records: spans }, bytes, rejects, counts }
+        Decoded { batch, origins: Origins { lines }, bytes, rejects, counts }
     }
 
     fn slot(&self, role: Role) -> Option<Slot> {
@@ -263,7 +260,12 @@ impl Decoder {
             let (id, stamp) = (batch.ids[*row], batch.stamp(*row));
             id.start == id.end || stamp.start == NO_TIME || stamp.start > stamp.end
         };
-        let bad: Vec<usize> = (0..records.len()).filter(is_bad).collect();
+        let vectors = self.plan.vectors;
+        let may_be_bad = self.plan.intervals
+            || vectors.any(&batch.ids, |id| id.start == id.end)
+            || vectors.any(&batch.ends, |end| end == NO_TIME);
+        let bad: Vec<usize> =
+            (0..if may_be_bad { records.len() } else { 0 }).filter(is_bad).collect();
         for &row in &bad {
             let unreadable = |cell: Span| match records.str(cell) {
                 "" => "the time is missing".to_string(),
@@ -316,18 +318,15 @@ impl Decoder {
             let cell = records.str(cell);
             split_interval(cell).filter(|_| *intervals).map_or(cell, side)
         };
-        // Many agents report in the same second.
-        let mut last: (&[u8], Time) = (&[], NO_TIME);
-        let read = |&cell: &Span| {
-            if text[cell.range()] != *last.0 {
-                let time = time_format
-                    .of_number(|| short_decimal(text, cell, point))
-                    .or_else(|| time_format.parse(spelt(cell), zone));
-                last = (&text[cell.range()], time.unwrap_or(NO_TIME));
-            }
-            last.1
-        };
-        let times: Vec<Time> = cells.iter().map(read).collect();
+        let mut times = Vec::with_capacity(cells.len());
+        while let Some(&cell) = cells.get(times.len()) {
+            let time = time_format
+                .of_number(|| short_decimal(text, cell, point))
+                .or_else(|| time_format.parse(spelt(cell), zone));
+            // Many agents report in the same second.
+            let count = 1 + repeats(text, cell, &cells[times.len() + 1..]);
+            times.resize(times.len() + count, time.unwrap_or(NO_TIME));
+        }
         note_clock_changes(&times, |row| spelt(cells[row]), time_format, zone, &mut counts.notes);
         times
     }
@@ -338,18 +337,9 @@ impl Decoder {
         let cells = self.take(records, role);
         let (text, point) = (records.text.as_bytes(), self.point());
         let unknown = if role == Role::Speed { UNKNOWN_SPEED } else { f64::NAN };
-        let mut numbers = vec![f64::NAN; cells.len()];
-        let is_any_rare = self.plan.vectors.run(
-            #[inline(always)]
-            || {
-                for (number, &cell) in numbers.iter_mut().zip(&cells) {
-                    *number = short_decimal(text, cell, point).unwrap_or(f64::NAN);
-                }
-                numbers
-                    .iter()
-                    .fold(false, |any, &number| any | number.is_nan() | (number == unknown))
-            },
-        );
+        let vectors = self.plan.vectors;
+        let mut numbers = vectors.decimals(text, &cells, point);
+        let is_any_rare = vectors.any(&numbers, |number| number.is_nan() | (number == unknown));
         // A second pass keeps the rare cases out of the first.
         let checked = if is_any_rare { &cells[..] } else { &[] };
         for (row, (number, &cell)) in numbers.iter_mut().zip(checked).enumerate() {
@@ -387,9 +377,9 @@ impl Decoder {
 
     fn read_measure(&self, records: &mut Records, role: Role, counts: &mut ReadCounts) -> Vec<f64> {
         let mut numbers = self.read_numbers(records, role, counts);
-        if role == Role::Heading {
-            counts.bad_headings +=
-                drop_numbers(&mut numbers, |it| !it.is_nan() && !(0.0..=360.0).contains(&it));
+        let is_bad_heading = |it: f64| !(0.0..=360.0).contains(&it) & !it.is_nan();
+        if role == Role::Heading && self.plan.vectors.any(&numbers, is_bad_heading) {
+            counts.bad_headings += drop_numbers(&mut numbers, is_bad_heading);
         }
         numbers
     }
@@ -404,9 +394,14 @@ impl Decoder {
         let (xs, ys) =
             (self.read_numbers(records, x, counts), self.read_numbers(records, y, counts));
         let point = |(x, y): (f64, f64)| {
-            if x.is_nan() || y.is_nan() { Point::NONE } else { Point { x, y } }
+            if x.is_nan() | y.is_nan() { Point::NONE } else { Point { x, y } }
         };
-        xs.into_iter().zip(ys).map(point).collect()
+        let mut points = Vec::with_capacity(xs.len());
+        self.plan.vectors.run(
+            #[inline(always)]
+            || points.extend(xs.iter().copied().zip(ys.iter().copied()).map(point)),
+        );
+        points
     }
 
     fn read_positions(&self, records: &mut Records, counts: &mut ReadCounts) -> Vec<Point> {
@@ -419,6 +414,11 @@ impl Decoder {
                     records.reject(row, reason.into(), true);
                 }
             }
+        }
+        let is_usual = |Point { x, y }| (x.abs() <= 180.0) & (y.abs() <= 90.0) & (y != 0.0);
+        if !self.plan.vectors.any(&points, |point| !is_usual(point)) {
+            counts.positions += points.len() as u64;
+            return points;
         }
         for point in points.iter_mut().filter(|point| point.known().is_some()) {
             counts.positions += 1;

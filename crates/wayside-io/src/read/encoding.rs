@@ -6,6 +6,7 @@ use std::path::Path;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use wayside_model::vectors::Vectors;
 
 use super::archive::open_file;
 use super::packing::{has_mark, unpack};
@@ -146,9 +147,9 @@ impl Read for CrToLf {
 /// The text, and how many of its lines were not UTF-8. Each line is judged by itself, so that the
 /// result does not depend on where chunks are cut.
 pub fn to_text(bytes: Vec<u8>) -> (String, u64) {
-    let bytes = match String::from_utf8(bytes) {
+    let bytes = match Vectors::fastest().to_string(bytes) {
         Ok(text) => return (text, 0),
-        Err(error) => error.into_bytes(),
+        Err(bytes) => bytes,
     };
     let (mut text, mut recoded) = (String::with_capacity(bytes.len()), 0);
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {

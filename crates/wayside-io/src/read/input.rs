@@ -286,11 +286,10 @@ fn look_for_date_order(
     while plan.evidence.wants_more()
         && let Some(chunk) = plain.cutter.next_cut(USUAL_SIZE)?
     {
-        let (text, _) = to_text(chunk.text);
         let records = match plan.dialect() {
-            Some(dialect) => dialect.split(text, chunk.first_line, &[column], plan.vectors),
+            Some(dialect) => dialect.split(chunk, &[column], plan.vectors).0,
             None => jsonl::split(
-                text,
+                to_text(chunk.text).0,
                 chunk.first_line,
                 &[Key::Path(plan.names[column].to_lowercase())],
             ),

@@ -33,6 +33,33 @@ pub fn without_ending(text: &[u8], start: usize, mut end: usize) -> Span {
     span(start, end)
 }
 
+/// How many of the `later` cells in a row are spelt as `cell` is.
+#[inline]
+pub fn repeats(text: &[u8], cell: Span, later: &[Span]) -> usize {
+    /// The first and last `N` bytes are all of a cell that has up to twice as many.
+    #[inline(never)]
+    fn by_ends<const N: usize>(text: &[u8], spelt: &[u8], later: &[Span]) -> usize {
+        let length = spelt.len() as u32;
+        let (Some(head), Some(tail)) = (spelt.first_chunk::<N>(), spelt.last_chunk::<N>()) else {
+            return 0;
+        };
+        let (head, tail) = (*head, *tail);
+        let is_same = |&&Span { start, end }: &&Span| {
+            let bytes = text.get(start as usize..start as usize + length as usize);
+            end.wrapping_sub(start) == length
+                && bytes.is_some_and(|it| it[..N] == head && it[length as usize - N..] == tail)
+        };
+        later.iter().take_while(is_same).count()
+    }
+    let spelt = &text[cell.range()];
+    match spelt.len() {
+        4..8 => by_ends::<4>(text, spelt, later),
+        8..16 => by_ends::<8>(text, spelt, later),
+        16..=32 => by_ends::<16>(text, spelt, later),
+        _ => later.iter().take_while(|cell| text[cell.range()] == *spelt).count(),
+    }
+}
+
 impl Records {
     /// With room for `count` records, and no text yet.
     pub fn new(columns: usize, count: usize) -> Records {

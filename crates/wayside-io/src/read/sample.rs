@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::csv::Dialect;
-use super::cutter::{Body, whole_records};
+use super::cutter::{Body, Cut, whole_records};
 use super::decimal::means_missing;
 use super::dialect::find_header;
 use super::encoding::to_text;
@@ -74,11 +74,15 @@ impl Sample {
             return Err(format!("it has more columns than the limit of {MOST_COLUMNS}").into());
         }
         let rest = &text[header.body.offset..];
-        let rest = &rest[..whole_records(rest.as_bytes(), Some(header.dialect), is_whole)];
-        let all: Vec<usize> = (0..header.names.len()).collect();
+        let text = rest.as_bytes()
+            [..whole_records(rest.as_bytes(), Some(header.dialect), is_whole)]
+            .to_vec();
         let lines_before = header.body.lines_before;
+        let cut = Cut { survey: options.vectors.survey(&text), text, first_line: lines_before + 1 };
+        let all: Vec<usize> = (0..header.names.len()).collect();
+
         Ok(Sample {
-            records: header.dialect.split(rest.into(), lines_before + 1, &all, options.vectors),
+            records: header.dialect.split(cut, &all, options.vectors).0,
             dialect: Some(header.dialect),
             names: header.names,
             header_line: header.line,

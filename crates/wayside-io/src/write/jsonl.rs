@@ -1,7 +1,12 @@
 //! Matches as JSON Lines. All that is the same for every match of a rule is escaped once.
 
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use wayside_model::hash::hash_bytes;
 use wayside_model::location::{Location, Point};
-use wayside_model::matches::{Heading, Match};
+use wayside_model::matches::{Heading, Match, ValueHeading};
 use wayside_model::number::write_number;
 use wayside_model::time::{Time, TimeForm};
 
@@ -9,18 +14,31 @@ use super::text::{Printed, TimeWriter, printed, write_id};
 
 #[derive(Clone)]
 struct Rule {
-    heading: Heading,
+    name_hash: u64,
     /// From the end of the id to the start's value.
-    name: Vec<u8>,
+    name: SmallVec<[u8; 36]>,
+    /// Shared by the rules that have the same variables and no values, to stay in the cache.
+    keys: Arc<Keys>,
+}
+
+struct Keys {
     /// Each `"name":`.
     variables: Vec<Vec<u8>>,
-    values: Vec<Vec<u8>>,
+    values: Vec<(ValueHeading, Vec<u8>)>,
 }
 
 #[derive(Clone)]
 pub struct Jsonl {
-    rules: Vec<Rule>,
-    times: TimeWriter,
+    rules: Arc<[Rule]>,
+    times: Times,
+}
+
+/// Matches come in order, so most have the times of the one before.
+#[derive(Clone)]
+struct Times {
+    writer: TimeWriter,
+    last: Option<Time>,
+    spelt: Vec<u8>,
 }
 
 fn write_string(out: &mut Vec<u8>, text: &str) {
@@ -48,14 +66,16 @@ fn close(out: &mut Vec<u8>, bracket: u8) {
     out.push(bracket);
 }
 
-fn write_time(out: &mut Vec<u8>, times: &mut TimeWriter, time: Time) {
-    if times.form == TimeForm::Seconds {
-        times.write(out, time);
-    } else {
-        out.push(b'"');
-        times.write(out, time);
-        out.push(b'"');
+#[inline]
+fn write_time(out: &mut Vec<u8>, Times { writer, last, spelt }: &mut Times, time: Time) {
+    if last.replace(time) != Some(time) {
+        let quote = (writer.form != TimeForm::Seconds).then_some(b'"');
+        spelt.clear();
+        spelt.extend(quote);
+        writer.write(spelt, time);
+        spelt.extend(quote);
     }
+    out.extend_from_slice(spelt);
 }
 
 impl Jsonl {
@@ -66,13 +86,29 @@ impl Jsonl {
             out.extend_from_slice(after.as_bytes());
             out
         };
-        let rule = |heading: Heading| Rule {
-            name: between("\",\"rule\":", &heading.name, ",\"start\":"),
-            variables: heading.variables.iter().map(|name| between("", name, ":")).collect(),
-            values: heading.values.iter().map(|value| between("", &value.name, ":")).collect(),
-            heading,
+        let mut known: HashMap<Vec<String>, Arc<Keys>> = HashMap::default();
+        let rule = |Heading { name, variables, values, .. }: Heading| {
+            let keys = |variables: &Vec<String>| {
+                Arc::new(Keys {
+                    variables: variables.iter().map(|name| between("", name, ":")).collect(),
+                    values: values
+                        .iter()
+                        .map(|it| (it.clone(), between("", &it.name, ":")))
+                        .collect(),
+                })
+            };
+            Rule {
+                name_hash: hash_bytes(name.as_bytes()),
+                name: SmallVec::from_slice(&between("\",\"rule\":", &name, ",\"start\":")),
+                keys: if values.is_empty() {
+                    known.entry(variables).or_insert_with_key(keys).clone()
+                } else {
+                    keys(&variables)
+                },
+            }
         };
-        Jsonl { rules: headings.into_iter().map(rule).collect(), times: TimeWriter::new(time) }
+        let times = Times { writer: TimeWriter::new(time), last: None, spelt: Vec::new() };
+        Jsonl { rules: headings.into_iter().map(rule).collect(), times }
     }
 
     pub fn write(&mut self, found: &Match, out: &mut Vec<u8>) {
@@ -83,7 +119,7 @@ impl Jsonl {
     pub fn write_object(&mut self, found: &Match, out: &mut Vec<u8>) {
         let (rule, times) = (&self.rules[found.rule as usize], &mut self.times);
         out.extend_from_slice(b"{\"id\":\"");
-        write_id(out, found.id(&rule.heading.name));
+        write_id(out, found.id_under(rule.name_hash));
         out.extend_from_slice(&rule.name);
         write_time(out, times, found.stamp.start);
         out.extend_from_slice(b",\"end\":");
@@ -93,7 +129,7 @@ impl Jsonl {
 
         out.extend_from_slice(b",\"subjects\":{");
         for (index, id) in found.subjects() {
-            out.extend_from_slice(&rule.variables[index]);
+            out.extend_from_slice(&rule.keys.variables[index]);
             write_string(out, id);
             out.push(b',');
         }
@@ -115,9 +151,7 @@ impl Jsonl {
         }
 
         out.extend_from_slice(b",\"values\":{");
-        for ((value, heading), key) in
-            found.values.iter().zip(&rule.heading.values).zip(&rule.values)
-        {
+        for (value, (heading, key)) in found.values.iter().zip(&rule.keys.values) {
             out.extend_from_slice(key);
             match printed(value, heading) {
                 Printed::Missing => out.extend_from_slice(b"null"),

@@ -97,8 +97,8 @@ pub fn drain(input: Input, layout: Layout, chunk_size: usize) -> Result<Read, Re
             read.events.push(batch.event(row));
             read.origins.push((
                 origins.line(row),
-                origins.record(batch, row).into(),
-                batch.digests[row],
+                batch.str(batch.records[row]).into(),
+                batch.digest(row),
             ));
         }
         read.rejects.extend(decoded.rejects);

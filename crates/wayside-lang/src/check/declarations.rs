@@ -21,11 +21,14 @@ use crate::syntax::{self, Name};
 use crate::table::Table;
 
 impl Checker<'_> {
-    pub(super) fn declare_all(&mut self, file: &syntax::File, files: &dyn Files) {
+    pub(super) fn declare_all(&mut self, file: &mut syntax::File, files: &dyn Files) {
         self.attempt(|it| it.apply_settings(&file.settings));
         self.grid = file.grid.as_ref().and_then(|grid| self.attempt(|it| it.declare_grid(grid)));
-        for (name, node) in &file.regions {
-            self.attempt(|it| it.region(node).and_then(|area| declare(&mut it.areas, name, area)));
+        // Their text may be most of a file, so each is freed at once.
+        for (name, node) in std::mem::take(&mut file.regions) {
+            self.attempt(|it| {
+                it.region(&node).and_then(|area| declare(&mut it.areas, &name, area))
+            });
         }
         for zones in &file.zones {
             self.attempt(|it| {

@@ -98,11 +98,11 @@ pub fn compile(
     files: &dyn Files,
     schema: Option<&Schema>,
 ) -> Result<Program, Vec<Diagnostic>> {
-    let file = syntax::parse(source).map_err(|error| vec![error])?;
+    let mut file = syntax::parse(source).map_err(|error| vec![error])?;
     let any_input = Schema::open(TimeForm::Calendar, PlaceForm::Metres);
-    let whole = format!("{source}{}", file.appendix);
+    let whole = (!file.appendix.is_empty()).then(|| format!("{source}{}", file.appendix));
     let mut checker = Checker {
-        source: &whole,
+        source: whole.as_deref().unwrap_or(source),
         schema: schema.cloned().unwrap_or(any_input),
         knows_input: schema.is_some(),
         settings: Settings::default(),
@@ -119,7 +119,7 @@ pub fn compile(
         said: HashSet::default(),
         expectations: BTreeMap::new(),
     };
-    checker.declare_all(&file, files);
+    checker.declare_all(&mut file, files);
     checker.check_uses(&file.uses);
     let forget = checker.settings.forget;
     // A broken declaration would only make misleading errors in the rules that use it.

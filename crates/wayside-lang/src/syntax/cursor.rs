@@ -3,7 +3,7 @@
 use wayside_model::suggest::quote;
 
 use super::Name;
-use super::lexer::{Kind, Token, is_reserved, unescape};
+use super::lexer::{Kind, Token, is_reserved, text_of};
 use super::reuse::Lets;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 
@@ -90,7 +90,7 @@ impl<'a> Cursor<'a> {
         if token.kind != Kind::String {
             return Err(self.unexpected(&format!("{what} in double quotes")));
         }
-        Ok(Name { text: unescape(self.take())?.0, span: token.span, is_quoted: true })
+        Ok(Name { text: text_of(self.take())?, span: token.span, is_quoted: true })
     }
 
     pub fn separated<T>(

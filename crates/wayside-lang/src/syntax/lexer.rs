@@ -32,13 +32,15 @@ pub enum Kind {
 }
 
 fn rest_of_string(lexer: &mut logos::Lexer<'_, Kind>) -> bool {
-    let mut is_escaped = false;
-    let closing = lexer.remainder().bytes().position(|byte| {
-        let closes = byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        closes
-    });
-    closing.map(|index| lexer.bump(index + 1)).is_some()
+    let (rest, mut at) = (lexer.remainder().as_bytes(), 0);
+    while let Some(step) = rest.get(at..).and_then(|it| memchr::memchr2(b'"', b'\\', it)) {
+        if rest[at + step] == b'"' {
+            lexer.bump(at + step + 1);
+            return true;
+        }
+        at += step + 2;
+    }
+    false
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -104,6 +106,14 @@ pub fn unescape(token: Token<'_>) -> Checked<(String, Vec<usize>)> {
     }
     offsets.push(token.span.end - 1);
     Ok((text, offsets))
+}
+
+/// The text alone.
+pub fn text_of(token: Token<'_>) -> Checked<String> {
+    match &token.text[1..token.text.len() - 1] {
+        escaped if escaped.contains('\\') => Ok(unescape(token)?.0),
+        plain => Ok(plain.into()),
+    }
 }
 
 pub fn is_reserved(word: &str) -> bool {

@@ -7,12 +7,24 @@ use serde::Serialize;
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx2_decimals;
+mod bits;
+mod decimal;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
 mod prefetch;
+mod spots;
+mod text;
 
-pub use prefetch::{LOOKAHEAD, prefetch};
+pub use bits::for_each_set_bit;
+pub use decimal::short_decimal;
+pub use prefetch::{LOOKAHEAD, prefetch, prefetch_at};
+pub use spots::{Spots, in_square};
+pub use text::Survey;
+
+use crate::batch::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Comparison {
@@ -111,6 +123,32 @@ impl Vectors {
         }
     }
 
+    /// Each cell as a [`short_decimal`], or else NaN.
+    pub fn decimals(self, text: &[u8], cells: &[Span], point: u8) -> Vec<f64> {
+        let mut numbers = vec![0.0; cells.len()];
+        let done = match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(avx2) => {
+                avx2.decimals(text, cells.as_chunks().0, point, numbers.as_chunks_mut().0);
+                cells.len() / 4 * 4
+            }
+            _ => 0,
+        };
+        for (number, &cell) in numbers[done..].iter_mut().zip(&cells[done..]) {
+            *number = short_decimal(text, cell, point).unwrap_or(f64::NAN);
+        }
+        numbers
+    }
+
+    /// Whether any item passes. It tests them all, so that it can test several at once.
+    #[inline(always)]
+    pub fn any<T: Copy>(self, items: &[T], test: impl Fn(T) -> bool) -> bool {
+        self.run(
+            #[inline(always)]
+            || items.iter().fold(false, |any, &item| any | test(item)),
+        )
+    }
+
     /// Replaces `mask` with which bytes of `text` are one of the two `wanted`.
     pub fn find_either(self, text: &[u8], wanted: [u8; 2], mask: &mut Vec<u64>) {
         mask.clear();
@@ -126,18 +164,6 @@ impl Vectors {
         }
         if !tail.is_empty() {
             mask.push(portable::find_either(tail, wanted));
-        }
-    }
-}
-
-/// Calls `visit` with the position of each set bit, in order.
-#[inline]
-pub fn for_each_set_bit(mask: &[u64], mut visit: impl FnMut(usize)) {
-    for (index, &word) in mask.iter().enumerate() {
-        let mut left = word;
-        while left != 0 {
-            visit(index * 64 + left.trailing_zeros() as usize);
-            left &= left - 1;
         }
     }
 }

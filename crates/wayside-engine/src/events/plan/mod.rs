@@ -12,11 +12,11 @@ use wayside_lang::content_hash;
 use wayside_lang::expr::{Expr, Op};
 use wayside_lang::net::{self, Action, Binder, History, Net};
 use wayside_lang::program;
-use wayside_lang::term::{Counted, Place, Probe, Var};
+use wayside_lang::term::{Counted, Place, Probe, Term, Var};
 use wayside_model::schema::{Layout, Measure};
 use wayside_model::time::{Duration, Time};
 
-use super::bind::{Among, Capture, Site, Tie, Way};
+use super::bind::{Among, Capture, Outlet, Site, Tie, Way};
 use super::guard::{Guard, Kernel, Threshold};
 use super::headcount::HeadcountPlan;
 use super::index;
@@ -26,6 +26,7 @@ use super::short_chain::ShortChainPlan;
 use super::stage::{StagePlan, needed_view};
 use super::trackers::{Job, Tracker};
 use super::watch::WatchPlan;
+use crate::places::Ending;
 
 /// For a transition that the net says reads no history.
 const NO_HISTORY: History =
@@ -95,7 +96,7 @@ pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) 
         let Some(&place) = transition.inputs.first() else { continue };
         planner.current = planner.stream_at(place);
         match &transition.action {
-            Action::Bind(binder) => planner.site(index, binder, &readers[index]),
+            Action::Bind(binder) => planner.site(index, binder, readers),
             Action::Headcount(counted, history) => planner.headcount(index, counted, *history),
             _ => {}
         }
@@ -179,7 +180,8 @@ impl Planner<'_> {
         self.streams.partition_point(|stream| stream.place < place)
     }
 
-    fn site(&mut self, index: usize, binder: &Binder, readers: &[(usize, usize)]) {
+    fn site(&mut self, index: usize, binder: &Binder, all_readers: &[Vec<(usize, usize)>]) {
+        let readers = &all_readers[index];
         let (transition, history) =
             (&self.net.transitions[index], binder.history.unwrap_or(NO_HISTORY));
         let stage = self.stream().stages.partition_point(|stage| stage.round < transition.round);
@@ -207,6 +209,7 @@ impl Planner<'_> {
             let among = match among {
                 program::Among::Zones(layer, ways) => {
                     tied.push(Tied::Zone(var, layer.clone()));
+                    terms.retain(|term| !is_settled(term, var, ways));
                     Among::Zones(
                         layer.clone(),
                         ways.iter().map(|way| self.way(way, layer, history, &tied)).collect(),
@@ -222,6 +225,17 @@ impl Planner<'_> {
         }
         let condition =
             (!terms.is_empty()).then(|| Expr::Apply(Op::And, terms.into_iter().cloned().collect()));
+        let outlet = match readers[..] {
+            [(only, _)]
+                if let Action::End(end) = &self.net.transitions[only].action
+                    && !end.is_hidden
+                    && all_readers[only].is_empty() =>
+            {
+                Outlet::Rule(Ending::of(end))
+            }
+            _ if runs.len() + chains.len() < readers.len() => Outlet::Place,
+            _ => Outlet::None,
+        };
         let capture = |it: &net::Capture| Capture {
             slot: it.slot,
             fold: it.fold,
@@ -243,7 +257,7 @@ impl Planner<'_> {
                 .filter(|&(a, b)| a != binder.lead && b != binder.lead)
                 .collect(),
             condition: condition.map(|it| self.expr(&it, history, &tied)),
-            is_read: runs.len() + chains.len() < readers.len(),
+            outlet,
             runs,
             chains,
         };
@@ -327,6 +341,15 @@ impl Planner<'_> {
         }
         Expr::Apply(op, arguments.into_iter().map(|it| self.with_parsed_columns(it)).collect())
     }
+}
+
+/// Whether every zone that `ways` find for the variable passes the term.
+fn is_settled(term: &Expr<Term>, var: Var, ways: &[program::Way]) -> bool {
+    let Expr::Leaf(Term::Place(Place::Shapes { probe, var: Some(own), .. })) = term else {
+        return false;
+    };
+    let is_visit = matches!(probe, Probe::In | Probe::Enters | Probe::Exits);
+    *own == var && is_visit && matches!(ways, [program::Way::Probe(way)] if way == probe)
 }
 
 fn kernel(expr: &Expr<Reading>) -> Kernel {

@@ -11,7 +11,6 @@ use super::traffic;
 use crate::read::csv::Dialect;
 use crate::read::cutter::{Cutter, USUAL_SIZE};
 use crate::read::decimal::{has_decimal_comma, split_at_comma};
-use crate::read::encoding::to_text;
 use crate::read::recognise::Found;
 use crate::read::records::Records;
 use crate::read::sample::Sample;
@@ -156,10 +155,9 @@ impl Reports for Rows {
                 return Ok(Step::Wait);
             }
             let Some(cut) = self.cutter.next_cut(USUAL_SIZE)? else { return Ok(Step::End) };
-            let (text, recoded) = to_text(cut.text);
-            self.recoded += recoded;
             let all: Vec<usize> = (0..self.columns.len()).collect();
-            self.records = self.dialect.split(text, cut.first_line, &all, self.vectors);
+            let (records, recoded) = self.dialect.split(cut, &all, self.vectors);
+            (self.records, self.recoded) = (records, self.recoded + recoded);
             self.records.rejects.reverse();
             self.row = 0;
         }

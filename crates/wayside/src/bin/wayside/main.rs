@@ -2,6 +2,7 @@
 
 mod arguments;
 mod destination;
+mod draft;
 mod inspect;
 mod library;
 mod rules;

@@ -80,6 +80,8 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
             counted(matches, "match", "matches")
         ));
     }
+    // Freeing thousands of rules takes longer than leaving them to the system.
+    std::mem::forget(program);
     signals.exit_status().map_or(Ok(()), |status| Err(Failure::Signal(status)))
 }
 

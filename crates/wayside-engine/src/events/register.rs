@@ -1,0 +1,80 @@
+//! Numbers the agents of a scene, whichever shard they belong to.
+//!
+//! A sighting comes with its agent's slot on that shard, so an id is looked up only when it is new.
+
+use std::ops::Range;
+
+use wayside_model::Text;
+use wayside_model::time::Duration;
+
+use super::roster::Roster;
+use super::watch::Sightings;
+
+const UNKNOWN: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Register {
+    roster: Roster<()>,
+    /// By shard and slot.
+    numbers: Vec<Vec<u32>>,
+}
+
+impl Register {
+    /// Appends the number of each of these sightings' agents.
+    pub fn number(&mut self, sightings: &Sightings, range: Range<usize>, found: &mut Vec<u32>) {
+        self.numbers.resize_with(self.numbers.len().max(sightings.shard + 1), Vec::new);
+        let (roster, numbers) = (&mut self.roster, &mut self.numbers[sightings.shard]);
+        let Some(slots) = sightings.slots.get(range.clone()) else {
+            return found.extend(range.map(|index| enrol(roster, sightings, index)));
+        };
+        let highest = slots.iter().fold(0, |highest, &slot| slot.max(highest));
+        numbers.resize(numbers.len().max(highest as usize + 1), UNKNOWN);
+        let (numbers, all) = (&mut numbers[..], slots.iter().zip(&sightings.list[range.clone()]));
+        found.extend(all.zip(range).map(|((&slot, sighting), index)| {
+            let number = &mut numbers[slot as usize];
+            if *number == UNKNOWN || sighting.silence == Duration::FOREVER {
+                *number = enrol(roster, sightings, index);
+            }
+            *number
+        }));
+    }
+
+    /// Of an agent that has been sighted in this epoch.
+    #[inline]
+    pub fn of_slot(&self, (shard, slot): (usize, u32)) -> Option<u32> {
+        self.numbers.get(shard)?.get(slot as usize).copied()
+    }
+
+    pub fn find(&self, id: &str) -> Option<u32> {
+        self.roster.find(id)
+    }
+
+    #[inline]
+    pub fn id(&self, number: u32) -> &Text {
+        self.roster.id(number)
+    }
+
+    #[inline]
+    pub fn prefetch_id(&self, number: u32) {
+        self.roster.prefetch_id(number);
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        self.roster.each().map(|(number, ())| number)
+    }
+
+    /// Frees those that are no longer needed, but only as often as new ones pay for.
+    pub fn reclaim(&mut self, is_needed: impl Fn(u32) -> bool) -> Vec<u32> {
+        let freed = self.roster.reclaim(|number, ()| is_needed(number));
+        if !freed.is_empty() {
+            self.numbers.clear();
+        }
+        freed
+    }
+}
+
+#[cold]
+fn enrol(roster: &mut Roster<()>, sightings: &Sightings, index: usize) -> u32 {
+    let id = sightings.id(index);
+    roster.enrol(sightings.keys[index], &id).0
+}
