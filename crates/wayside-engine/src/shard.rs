@@ -56,12 +56,20 @@ impl Marking {
     }
 }
 
+/// Guards work on masks, and take no tokens.
+fn ports(transition: &Transition) -> usize {
+    match transition.action {
+        Action::Test(..) | Action::Series | Action::Parallel | Action::Choice => 0,
+        _ => transition.inputs.len(),
+    }
+}
+
 impl Shard {
     /// Shard `index` of `count`, which is at most [`wayside_model::hash::KEY_GROUPS`].
     pub fn new(plan: Arc<Plan>, index: usize, count: usize) -> Shard {
         let transitions = &plan.net.transitions;
         let marking = Marking {
-            tokens: transitions.iter().map(|it| vec![Vec::new(); it.inputs.len()]).collect(),
+            tokens: transitions.iter().map(|it| vec![Vec::new(); ports(it)]).collect(),
             enabled: vec![vec![0; transitions.len().div_ceil(64)]; plan.rounds()],
             rounds: transitions.iter().map(|it| it.round).collect(),
         };

@@ -109,10 +109,16 @@ impl<L> Expr<L> {
     }
 
     pub fn leaves(&self) -> Vec<&L> {
+        let mut leaves = Vec::new();
+        self.add_leaves(&mut leaves);
+        leaves
+    }
+
+    fn add_leaves<'a>(&'a self, leaves: &mut Vec<&'a L>) {
         match self {
-            Expr::Const(_) => Vec::new(),
-            Expr::Leaf(leaf) => vec![leaf],
-            Expr::Apply(_, arguments) => arguments.iter().flat_map(Expr::leaves).collect(),
+            Expr::Const(_) => {}
+            Expr::Leaf(leaf) => leaves.push(leaf),
+            Expr::Apply(_, arguments) => arguments.iter().for_each(|it| it.add_leaves(leaves)),
         }
     }
 

@@ -18,5 +18,6 @@ pub use check::{Files, NoFiles, compile, unparsed};
 /// A hash that names a thing by its content, the same on every machine.
 pub fn content_hash(content: &impl serde::Serialize) -> u128 {
     // Only a sequence of unknown length can fail, and no type here writes one.
-    xxhash_rust::xxh3::xxh3_128(&postcard::to_stdvec(content).unwrap_or_default())
+    let bytes = postcard::to_extend(content, Vec::with_capacity(256));
+    xxhash_rust::xxh3::xxh3_128(&bytes.unwrap_or_default())
 }

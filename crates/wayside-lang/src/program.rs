@@ -298,6 +298,20 @@ impl Condition {
         }
     }
 
+    /// Each of its tests, in order.
+    pub fn tests(&self) -> Vec<&Expr<Term>> {
+        let (mut tests, mut left) = (Vec::new(), vec![self]);
+        while let Some(condition) = left.pop() {
+            match condition {
+                Condition::Test { expr, .. } => tests.push(expr),
+                Condition::Series(parts)
+                | Condition::Parallel(parts)
+                | Condition::Choice(parts) => left.extend(parts.iter().rev()),
+            }
+        }
+        tests
+    }
+
     pub fn to_text(&self) -> String {
         let (parts, word) = match self {
             Condition::Test { text, .. } => return text.clone(),
@@ -409,11 +423,13 @@ impl Rule {
     /// Calls `visit` on each term that is read from an event, and says if that is of the input.
     fn each_reading(&self, visit: &mut impl FnMut(&Term, bool)) {
         let steps = self.pattern.steps(true);
-        let conditions: Vec<_> = steps.iter().map(|step| step.condition.to_expr()).collect();
+        let conditions: Vec<_> = steps.iter().map(|step| step.condition.tests()).collect();
         let mut readings: Vec<(StepId, Expr<Term>)> = Vec::new();
         let grouped = self.grouping.iter().flat_map(|grouping| &grouping.values);
         let emitted = self.emits.iter().map(|(_, value)| value);
-        for expr in conditions.iter().chain(&self.filter).chain(grouped).chain(emitted) {
+        for expr in
+            conditions.iter().flatten().copied().chain(&self.filter).chain(grouped).chain(emitted)
+        {
             expr.each_term(&mut |term| {
                 if let Term::Over(_, values) = term {
                     readings.extend(values.iter().cloned());
@@ -422,7 +438,7 @@ impl Rule {
         }
         for (step, condition) in steps.iter().zip(&conditions) {
             let own = readings.iter().filter(|(id, _)| *id == step.id).map(|(_, value)| value);
-            for mut term in own.chain([condition]).flat_map(Expr::leaves) {
+            for mut term in own.chain(condition.iter().copied()).flat_map(Expr::leaves) {
                 let mut is_of_input = step.source.is_none();
                 while let Some(inner) = term.inner() {
                     if let Term::Partner(var, _) = term {

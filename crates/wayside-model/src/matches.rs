@@ -80,31 +80,20 @@ impl Match {
             .then_with(|| self.tie_break().cmp(&other.tie_break()))
     }
 
-    /// Sorts by [`Match::line_order`]. Matches are large, so short keys do most of it.
-    pub fn sort(matches: &mut [Match]) {
+    /// In [`Match::line_order`]. Matches are large, so they stay where they are, and short keys
+    /// settle most comparisons.
+    pub fn sorted<'a>(matches: impl Iterator<Item = &'a Match>) -> Vec<&'a Match> {
         let key = |found: &Match| {
-            let (first, mut head) = (found.subjects().next().map_or("", |it| it.1), [0; 12]);
-            head.iter_mut().zip(first.bytes()).for_each(|(slot, byte)| *slot = byte);
-            let head = head
-                .into_iter()
-                .fold(u128::from(found.rule), |key, byte| key << 8 | u128::from(byte));
-            (found.at, head)
+            let (first, mut key) = (found.subjects().next().map_or("", |it| it.1), [0; 16]);
+            let head = &first.as_bytes()[..first.len().min(12)];
+            key[..4].copy_from_slice(&found.rule.to_be_bytes());
+            key[4..][..head.len()].copy_from_slice(head);
+            u128::from_be_bytes(key)
         };
-        let mut order = Vec::from_iter(matches.iter().map(key).zip(0_u32..));
-        order.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| matches[a.1 as usize].line_order(&matches[b.1 as usize]))
-        });
-        // Follows each cycle of the permutation.
-        for start in 0..order.len() {
-            let mut at = start;
-            while let from = std::mem::replace(&mut order[at].1, at as u32) as usize
-                && from != start
-                && from != at
-            {
-                matches.swap(at, from);
-                at = from;
-            }
-        }
+        let mut order = Vec::from_iter(matches.map(|found| (found.at, key(found), found)));
+        order
+            .sort_unstable_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then_with(|| a.2.line_order(b.2)));
+        order.iter().map(|it| it.2).collect()
     }
 
     fn tie_break(&self) -> impl Ord {

@@ -112,7 +112,7 @@ impl Tally {
 }
 
 impl MatchSink for Tally {
-    fn write(&mut self, matches: &[Match]) -> Result<(), RunError> {
+    fn write(&mut self, matches: &[&Match]) -> Result<(), RunError> {
         matches.iter().for_each(|event| self.add(event));
         Ok(())
     }

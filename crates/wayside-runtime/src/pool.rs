@@ -275,15 +275,7 @@ fn deliver(passage: Passage, sink: &mut dyn MatchSink) -> Result<(), RunError> {
     if let Some(doubt) = passage.stats.speed_doubt() {
         return Err(RunError::SpeedUnit(doubt));
     }
-    if !sink.needs_order() {
-        return passage.matches.iter().try_for_each(|matches| sink.write(matches));
-    }
-    let Some(mut matches) = passage.matches.into_iter().reduce(|mut all, mut more| {
-        all.append(&mut more);
-        all
-    }) else {
-        return Ok(());
-    };
-    Match::sort(&mut matches);
-    sink.write(&matches)
+    let all = passage.matches.iter().flatten();
+    let matches = if sink.needs_order() { Match::sorted(all) } else { all.collect() };
+    if matches.is_empty() { Ok(()) } else { sink.write(&matches) }
 }

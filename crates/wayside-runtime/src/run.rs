@@ -48,7 +48,7 @@ impl Default for Settings {
 
 /// Unless the input is a stream, it must hold back what it gets until the run has succeeded.
 pub trait MatchSink: Send {
-    fn write(&mut self, matches: &[Match]) -> Result<(), RunError>;
+    fn write(&mut self, matches: &[&Match]) -> Result<(), RunError>;
 
     /// Drops all that it has got, because the run starts again.
     fn restart(&mut self) -> Result<(), RunError>;

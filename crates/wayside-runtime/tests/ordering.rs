@@ -25,8 +25,8 @@ const RULES: &str = "
 struct Collected(Vec<Match>);
 
 impl MatchSink for Collected {
-    fn write(&mut self, matches: &[Match]) -> Result<(), RunError> {
-        self.0.extend_from_slice(matches);
+    fn write(&mut self, matches: &[&Match]) -> Result<(), RunError> {
+        self.0.extend(matches.iter().copied().cloned());
         Ok(())
     }
 

@@ -128,7 +128,7 @@ impl fmt::Display for Match {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = Vec::new();
         let mut writer = self.rules.0.writers[self.found.rule as usize].clone();
-        writer.write(&[matches::Match { rule: 0, ..self.found.clone() }], &mut line);
+        writer.write(&[&matches::Match { rule: 0, ..self.found.clone() }], &mut line);
         f.write_str(String::from_utf8_lossy(&line).trim_end())
     }
 }

@@ -49,6 +49,7 @@ impl<'a> Block<'a> {
         let Batch { text, ids, id_hashes, .. } = self.batch;
         prefetch_at(text.as_bytes(), ids[self.offset + row].start as usize);
         prefetch_at(id_hashes, self.offset + row);
+        prefetch_at(ids, self.offset + row + 64);
     }
 
     pub fn reported(&self, measure: Measure) -> &'a [f64] {

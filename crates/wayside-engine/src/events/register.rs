@@ -5,7 +5,6 @@
 use std::ops::Range;
 
 use wayside_model::Text;
-use wayside_model::time::Duration;
 
 use super::roster::Roster;
 use super::watch::Sightings;
@@ -27,12 +26,12 @@ impl Register {
         let Some(slots) = sightings.slots.get(range.clone()) else {
             return found.extend(range.map(|index| enrol(roster, sightings, index)));
         };
-        let highest = slots.iter().fold(0, |highest, &slot| slot.max(highest));
+        let highest = slots.iter().fold(0, |highest, &slot| highest.max(slot & !Sightings::FIRST));
         numbers.resize(numbers.len().max(highest as usize + 1), UNKNOWN);
-        let (numbers, all) = (&mut numbers[..], slots.iter().zip(&sightings.list[range.clone()]));
-        found.extend(all.zip(range).map(|((&slot, sighting), index)| {
-            let number = &mut numbers[slot as usize];
-            if *number == UNKNOWN || sighting.silence == Duration::FOREVER {
+        let numbers = &mut numbers[..];
+        found.extend(slots.iter().zip(range).map(|(&slot, index)| {
+            let number = &mut numbers[(slot & !Sightings::FIRST) as usize];
+            if *number == UNKNOWN || slot & Sightings::FIRST != 0 {
                 *number = enrol(roster, sightings, index);
             }
             *number

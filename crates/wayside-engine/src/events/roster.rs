@@ -86,24 +86,28 @@ impl<T: Copy + Default> Roster<T> {
         missed: &mut Vec<u32>,
         mut found: impl FnMut(usize, u32, &mut T),
     ) {
-        /// As many as are fetched into the cache together.
-        const GROUP: usize = 64;
-        let (table, secrets, mut homes) = (&mut self.table[..], self.secrets, [0; GROUP]);
-        for (group, rows) in rows.chunks(GROUP).enumerate() {
-            for (position, &row) in homes.iter_mut().zip(rows) {
-                *position = home(keys[row as usize], secrets, table.len());
-                prefetch_at(table, *position);
+        /// How far ahead entries are fetched.
+        const RING: usize = 32;
+        let (table, secrets, mut homes) = (&mut self.table[..], self.secrets, [0; RING]);
+        let fetch = |table: &[Entry<T>], row: u32| {
+            let home = home(keys[row as usize], secrets, table.len());
+            prefetch_at(table, home);
+            prefetch_at(table, home + 1);
+            home
+        };
+        homes.iter_mut().zip(rows).for_each(|(home, &row)| *home = fetch(table, row));
+        for (index, &row) in rows.iter().enumerate() {
+            let (key, home) = (keys[row as usize], homes[index % RING]);
+            if let Some(&later) = rows.get(index + RING) {
+                homes[index % RING] = fetch(table, later);
             }
-            for ((&home, &row), index) in homes.iter().zip(rows).zip(group * GROUP..) {
-                let key = keys[row as usize];
-                // Looking one further without a branch settles most collisions.
-                let position = home + usize::from(table[home].key != key);
-                match table.get_mut(position) {
-                    Some(entry) if entry.key == key && key.is_whole() => {
-                        found(index, entry.number, &mut entry.state)
-                    }
-                    _ => miss(missed, index),
+            // Looking one further without a branch settles most collisions.
+            let position = home + usize::from(table[home].key != key);
+            match table.get_mut(position) {
+                Some(entry) if entry.key == key && key.is_whole() => {
+                    found(index, entry.number, &mut entry.state)
                 }
+                _ => miss(missed, index),
             }
         }
     }

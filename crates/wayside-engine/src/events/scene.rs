@@ -111,8 +111,8 @@ pub struct Scene {
     /// By view: the one that the lead at hand searches in its place.
     searched: Vec<usize>,
     numbers: Vec<u32>,
-    /// The last instant at which some agent had more than one event.
-    doubled_at: Time,
+    /// Some agent has more than one event at this instant.
+    has_doubles: bool,
 }
 
 impl Scene {
@@ -133,7 +133,7 @@ impl Scene {
             itself: None,
             searched: (0..plan.views.len()).collect(),
             numbers: Vec::new(),
-            doubled_at: Time::MIN,
+            has_doubles: false,
         }
     }
 
@@ -141,7 +141,7 @@ impl Scene {
     #[inline]
     pub fn advance(&mut self, plan: &ScenePlan, lists: &[Arc<Sightings>], now: Time) {
         if self.now != now || self.taken.len() != lists.len() {
-            self.now = now;
+            (self.now, self.has_doubles) = (now, false);
             self.taken.resize(lists.len(), 0);
             self.views.iter_mut().for_each(View::forget_reach);
             lists
@@ -194,9 +194,7 @@ impl Scene {
                 sightings.cells.get(first + index),
             );
         }
-        if let Some(doubled) = due.iter().rfind(|it| it.silence == Duration::ZERO) {
-            self.doubled_at = self.doubled_at.max(doubled.at);
-        }
+        self.has_doubles |= sightings.doubled.binary_search(&self.now).is_ok();
         self.taken[list] += numbers.len();
         numbers.clear();
         self.numbers = numbers;
@@ -280,7 +278,7 @@ impl Scene {
         point: impl Fn(L) -> Point,
     ) {
         let (view_plan, view) = (&plan.views[view], &mut self.views[view]);
-        let itself = plan.has_leads && view_plan.filter.is_none() && self.doubled_at != self.now;
+        let itself = plan.has_leads && view_plan.filter.is_none() && !self.has_doubles;
         let reach = view.reach(view_plan, self.now);
         view.crowd.keep_accompanied(leads, point, (reach, itself.into()));
     }
@@ -289,7 +287,7 @@ impl Scene {
     #[inline(always)]
     pub fn use_shortlist(&mut self, view: usize, lists: &[Shortlist]) {
         self.views[view].shortlist = lists.first().copied();
-        if let Some(&later) = lists.get(LOOKAHEAD / 3) {
+        if let Some(&later) = lists.get(LOOKAHEAD / 4) {
             self.views[view].crowd.prefetch_members(later, |number| {
                 self.register.prefetch_id(number);
                 prefetch_at(&self.seen, number as usize);
@@ -302,8 +300,8 @@ impl Scene {
     pub fn prefetch(&self, later: impl Fn(usize) -> Option<Point>) {
         let is_large = |view: &&View| view.crowd.is_linked() && view.crowd.len() > CACHED_MEMBERS;
         for View { crowd, .. } in self.views.iter().filter(is_large) {
-            later(LOOKAHEAD / 2).into_iter().for_each(|point| crowd.prefetch_lists(point, false));
-            later(LOOKAHEAD / 4).into_iter().for_each(|point| crowd.prefetch_lists(point, true));
+            later(LOOKAHEAD / 4).into_iter().for_each(|point| crowd.prefetch_lists(point, false));
+            later(LOOKAHEAD / 8).into_iter().for_each(|point| crowd.prefetch_lists(point, true));
         }
     }
 

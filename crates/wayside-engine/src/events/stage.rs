@@ -169,6 +169,7 @@ impl Stage {
                 let row = of_row[0].0 as usize;
                 if let Some(later) = of_instant.get(done + LOOKAHEAD / 3) {
                     frame.block.prefetch_id(later.0 as usize);
+                    poses.iter().for_each(|it| it.prefetch(later.0 as usize));
                 }
                 let later =
                     |ahead: usize| points.get(of_instant.get(done + ahead)?.0 as usize).copied();

@@ -10,6 +10,7 @@ use wayside_model::location::{Location, Point};
 use wayside_model::schema::{Measure, usual_size};
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
+use wayside_model::vectors::prefetch_at;
 
 use super::agents::{Arrival, Arrivals};
 use super::frame::{Frame, Numbers};
@@ -75,6 +76,12 @@ impl<'a> Poses<'a> {
     }
 
     #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        prefetch_at(self.frame.points, row);
+        self.numbers[..2].iter().for_each(|column| prefetch_at(column, row));
+    }
+
+    #[inline(always)]
     pub fn at(&self, row: usize) -> Pose {
         let number = |index: usize| self.numbers[index].get(row).copied().unwrap_or(f64::NAN);
         let or = |reported: f64, usual| if reported.is_nan() { usual } else { reported };
@@ -102,8 +109,10 @@ pub struct Sighting {
 pub struct Sightings {
     pub shard: usize,
     pub list: Vec<Sighting>,
-    /// On that shard. A slot keeps its agent until a sighting with that slot is an agent's first.
+    /// On that shard, with [`Sightings::FIRST`] set where a slot gets a new agent.
     pub slots: Vec<u32>,
+    /// The instants at which some agent has more than one, in order.
+    pub doubled: Vec<Time>,
     pub keys: Vec<IdKey>,
     /// The ids that their keys do not hold, each after the position of its sighting.
     long_ids: Vec<(usize, Span)>,
@@ -115,6 +124,8 @@ pub struct Sightings {
 }
 
 impl Sightings {
+    pub const FIRST: u32 = 1 << 31;
+
     pub fn id(&self, index: usize) -> Text {
         match self.long_ids.binary_search_by_key(&index, |it| it.0) {
             Ok(position) => self.text[self.long_ids[position].1.range()].into(),
@@ -151,7 +162,12 @@ impl Sightings {
             silence,
             pose: poses.at(row as usize),
         }));
-        self.slots.extend(arrivals.list.iter().map(|arrival| arrival.slot));
+        self.slots.extend(arrivals.list.iter().map(|&Arrival { row, slot, silence }| {
+            if silence == Duration::ZERO {
+                self.doubled.push(ats[row as usize]);
+            }
+            if silence == Duration::FOREVER { slot | Sightings::FIRST } else { slot }
+        }));
         let mut are_whole = true;
         self.keys.extend(arrivals.rows.iter().map(|&row| {
             are_whole &= keys[row as usize].is_whole();

@@ -1,7 +1,7 @@
 //! The zones of like size, on one grid of tiles that wraps around a table.
 
 use wayside_model::location::Point;
-use wayside_model::vectors::{LOOKAHEAD, prefetch};
+use wayside_model::vectors::{LOOKAHEAD, prefetch_at};
 
 use super::bitmap::Bitmap;
 use super::sketch::{Sketch, Sketches};
@@ -9,7 +9,7 @@ use super::{Hit, Piece, SIDE};
 use crate::bounds::Bounds;
 
 /// The points that are looked up together, few enough that all their work stays in the cache.
-const BLOCK: usize = 512;
+const BLOCK: usize = 256;
 /// A bucket's first entries are listed whether it has as many or not, which spares a branch.
 const USUAL_ENTRIES: usize = 4;
 const OUTSIDE: u32 = u32::MAX;
@@ -45,6 +45,7 @@ pub struct Level {
 struct Probe {
     row: u32,
     cell: [u32; 2],
+    /// At first the bucket, and then its stretch of the entries.
     entries: [u32; 2],
 }
 
@@ -152,7 +153,10 @@ impl Level {
             let hits = room(&mut scratch.hits, pairs.len(), Hit { row: 0, zone: 0 });
             let doubtful = room(&mut scratch.doubtful, pairs.len(), (0, Sketch::NONE));
             let (mut count, mut doubts) = (0, 0);
-            for &[probe, entry] in pairs {
+            for (index, &[probe, entry]) in pairs.iter().enumerate() {
+                if let Some(later) = pairs.get(index + LOOKAHEAD) {
+                    prefetch_at(&self.entries, later[1] as usize);
+                }
                 let (Probe { row, cell, .. }, entry) =
                     (probes[probe as usize], &self.entries[entry as usize]);
                 let bit = cell[1] % SIDE as u32 * SIDE as u32 + cell[0] % SIDE as u32;
@@ -191,14 +195,18 @@ impl Level {
             let Point { x, y } = self.in_cells(points[row as usize]);
             let is_on_map = (x >= 0.0) & (y >= 0.0) & (x < self.extent[0]) & (y < self.extent[1]);
             let cell = [cell_of(x), cell_of(y)];
-            let bucket = self.bucket(cell.map(|at| at / SIDE as u32));
-            let entries = [self.starts[bucket], self.starts[bucket + 1]];
-            probes[count] = Probe { row, cell, entries };
-            count += usize::from(is_on_map & (entries[0] != entries[1]));
+            let bucket = self.bucket([cell[0] / SIDE as u32, cell[1] / SIDE as u32]);
+            prefetch_at(&self.starts, bucket);
+            probes[count] = Probe { row, cell, entries: [bucket as u32; 2] };
+            count += usize::from(is_on_map);
         }
-        for probe in &probes[..count] {
-            prefetch(self.entries.get(probe.entries[0] as usize));
-            prefetch(self.entries.get(probe.entries[1] as usize - 1));
+        let (probes, mut count) = (&mut probes[..count], 0);
+        for index in 0..probes.len() {
+            let (probe, bucket) = (probes[index], probes[index].entries[0] as usize);
+            let entries = [self.starts[bucket], self.starts[bucket + 1]];
+            prefetch_at(&self.entries, entries[0] as usize);
+            probes[count] = Probe { entries, ..probe };
+            count += usize::from(entries[0] != entries[1]);
         }
         &probes[..count]
     }

@@ -82,7 +82,7 @@ impl MatchWriter {
         })
     }
 
-    pub fn write(&mut self, matches: &[Match], out: &mut Vec<u8>) {
+    pub fn write(&mut self, matches: &[&Match], out: &mut Vec<u8>) {
         match &mut self.0 {
             Writer::Table(table) => table.write(matches, out),
             Writer::Jsonl(jsonl) => matches.iter().for_each(|found| jsonl.write(found, out)),

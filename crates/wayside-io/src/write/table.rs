@@ -72,7 +72,7 @@ impl Table {
         }
     }
 
-    pub fn write(&mut self, matches: &[Match], out: &mut Vec<u8>) {
+    pub fn write(&mut self, matches: &[&Match], out: &mut Vec<u8>) {
         let rows: Vec<_> =
             matches.iter().map(|it| self.row(it).map(|cell| harmless(&cell))).collect();
         for (column, width) in self.widths.iter_mut().enumerate().filter(|(_, width)| **width > 0) {

@@ -69,7 +69,7 @@ fn other(raw: &str) -> Match {
 fn print_as(format: Format, matches: &[Match], time: TimeForm, place: PlaceForm) -> String {
     let [whole, single] = [usize::MAX, 1].map(|size| {
         let (mut writer, mut out) = (MatchWriter::new(format, headings(), time, place), Vec::new());
-        matches.chunks(size).for_each(|some| writer.write(some, &mut out));
+        matches.chunks(size).for_each(|some| writer.write(&Vec::from_iter(some), &mut out));
         writer.finish(&mut out);
         String::from_utf8(out).unwrap()
     });

@@ -333,8 +333,8 @@ impl Builder<'_> {
         let (action, parts, label) = match condition {
             Condition::Series(parts) => (Action::Series, parts, "in series"),
             Condition::Parallel(parts) => (Action::Parallel, parts, "in parallel"),
-            _ if condition.to_expr().reads_other_steps() => return None,
-            _ if needs_others(&condition.to_expr()) => {
+            _ if condition.tests().into_iter().any(Expr::reads_other_steps) => return None,
+            _ if condition.tests().into_iter().any(needs_others) => {
                 tied.push(condition);
                 return None;
             }

@@ -19,6 +19,7 @@ pub struct Cursor<'a> {
 
 impl Token<'_> {
     /// Whether it is this sign, or this word in any case.
+    #[inline]
     pub fn is(&self, text: &str) -> bool {
         matches!(self.kind, Kind::Word | Kind::Sign) && self.text.eq_ignore_ascii_case(text)
     }

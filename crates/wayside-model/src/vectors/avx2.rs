@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::Comparison;
+use super::{Comparison, Survey};
 
 /// Proof that the processor has AVX2, and the bit instructions that came with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,12 @@ impl Avx2 {
         };
         // SAFETY: `self` exists only where AVX2 was detected.
         unsafe { kernel(blocks, bound, mask) }
+    }
+
+    /// Adds `rows` to what has been found.
+    pub fn survey(self, rows: &[[u8; 32]], found: Survey) -> Survey {
+        // SAFETY: `self` exists only where AVX2 was detected.
+        unsafe { survey(rows, found) }
     }
 
     pub fn find_either(self, blocks: &[[u8; 64]], wanted: [u8; 2], mask: &mut Vec<u64>) {
@@ -75,4 +81,22 @@ fn find_either(blocks: &[[u8; 64]], wanted: [u8; 2], mask: &mut Vec<u64>) {
         }
         *slot = word;
     }
+}
+
+#[target_feature(enable = "avx2,popcnt")]
+fn survey(rows: &[[u8; 32]], mut found: Survey) -> Survey {
+    let [mut quotes, mut spaces, mut returns] = [_mm256_setzero_si256(); 3];
+    for row in rows {
+        // SAFETY: `row` is 32 readable bytes, and the load needs no alignment.
+        let bytes = unsafe { _mm256_loadu_si256(row.as_ptr().cast()) };
+        let equal_to = |byte: u8| _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte as i8));
+        found.line_ends += _mm256_movemask_epi8(equal_to(b'\n')).count_ones() as usize;
+        quotes = _mm256_or_si256(quotes, equal_to(b'"'));
+        spaces = _mm256_or_si256(spaces, equal_to(b' '));
+        returns = _mm256_or_si256(returns, equal_to(b'\r'));
+    }
+    found.has_quotes |= _mm256_movemask_epi8(quotes) != 0;
+    found.has_spaces |= _mm256_movemask_epi8(spaces) != 0;
+    found.has_returns |= _mm256_movemask_epi8(returns) != 0;
+    found
 }

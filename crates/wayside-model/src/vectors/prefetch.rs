@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 /// How many items ahead of its use a loop should ask for one.
-pub const LOOKAHEAD: usize = 12;
+pub const LOOKAHEAD: usize = 24;
 
 /// Asks for every line of the cache that `item` lies in, if there is one.
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! Whole passes over text, in plain code that the compiler turns into vector instructions.
+//! Whole passes over text.
 
 use super::Vectors;
 
@@ -11,26 +11,26 @@ pub struct Survey {
     pub has_returns: bool,
 }
 
-const LANES: usize = 32;
+impl Survey {
+    /// The safe twin of the kernel.
+    fn of(text: &[u8]) -> Survey {
+        Survey {
+            line_ends: text.iter().filter(|&&byte| byte == b'\n').count(),
+            has_quotes: text.contains(&b'"'),
+            has_spaces: text.contains(&b' '),
+            has_returns: text.contains(&b'\r'),
+        }
+    }
+}
 
 impl Vectors {
     pub fn survey(self, text: &[u8]) -> Survey {
-        let (rows, tail) = text.as_chunks::<LANES>();
-        let mut last = [0; LANES];
-        last[..tail.len()].copy_from_slice(tail);
-        let mut survey = Survey::default();
-        // A lane counts in a byte.
-        for rows in rows.chunks(255).chain([&[last][..]]) {
-            let [ends, quotes, spaces, returns] = self.run(
-                #[inline(always)]
-                || count_in_lanes(rows, *b"\n\" \r"),
-            );
-            survey.line_ends += ends.into_iter().map(usize::from).sum::<usize>();
-            survey.has_quotes |= quotes != [0; LANES];
-            survey.has_spaces |= spaces != [0; LANES];
-            survey.has_returns |= returns != [0; LANES];
+        #[cfg(target_arch = "x86_64")]
+        if let super::Path::Avx2(avx2) = self.0 {
+            let (rows, tail) = text.as_chunks();
+            return avx2.survey(rows, Survey::of(tail));
         }
-        survey
+        Survey::of(text)
     }
 
     /// Gives what [`String::from_utf8`] does, which is its safe twin.
@@ -48,19 +48,6 @@ impl Vectors {
     }
 }
 
-#[inline(always)]
-fn count_in_lanes(rows: &[[u8; LANES]], wanted: [u8; 4]) -> [[u8; LANES]; 4] {
-    let mut counts = [[0_u8; LANES]; 4];
-    for row in rows {
-        for (counts, wanted) in counts.iter_mut().zip(wanted) {
-            for (count, &byte) in counts.iter_mut().zip(row) {
-                *count = count.wrapping_add(u8::from(byte == wanted));
-            }
-        }
-    }
-    counts
-}
-
 #[cfg(test)]
 mod tests {
     use rand::{Rng, SeedableRng};
@@ -76,12 +63,7 @@ mod tests {
                 let at = random.random_range(0..text.len());
                 text[at] = b"\n\" \r\xc3\xa9"[random.random_range(0..6)];
             }
-            let expected = Survey {
-                line_ends: text.iter().filter(|&&byte| byte == b'\n').count(),
-                has_quotes: text.contains(&b'"'),
-                has_spaces: text.contains(&b' '),
-                has_returns: text.contains(&b'\r'),
-            };
+            let expected = Survey::of(&text);
             for vectors in [Vectors::PORTABLE, Vectors::fastest()] {
                 assert_eq!(vectors.survey(&text), expected);
                 let plain = String::from_utf8(text.clone()).map_err(|it| it.into_bytes());

@@ -38,7 +38,7 @@ impl Printer {
     pub fn finish(mut self, program: &Program) -> Result<u64, RunError> {
         self.bytes.clear();
         if let Some((writer, _)) = &mut self.writers {
-            writer.write(self.first.as_deref().unwrap_or_default(), &mut self.bytes);
+            writer.write(&Vec::from_iter(self.first.iter().flatten()), &mut self.bytes);
             writer.finish(&mut self.bytes);
         } else {
             let mut lines = String::new();
@@ -55,14 +55,16 @@ impl Printer {
 }
 
 impl MatchSink for Printer {
-    fn write(&mut self, matches: &[Match]) -> Result<(), RunError> {
+    fn write(&mut self, matches: &[&Match]) -> Result<(), RunError> {
         matches.iter().for_each(|found| self.counts[found.rule as usize] += 1);
         let Some((writer, _)) = &mut self.writers else { return Ok(()) };
-        self.first.iter_mut().for_each(|first| first.extend_from_slice(matches));
+        self.first.iter_mut().for_each(|first| first.extend(matches.iter().copied().cloned()));
         if self.first.as_ref().is_some_and(|first| first.len() < TOGETHER) {
             return Ok(());
         }
-        self.first.take().as_deref().unwrap_or(matches).chunks(TOGETHER).try_for_each(|part| {
+        let first = self.first.take();
+        let first = first.as_ref().map(Vec::from_iter);
+        first.as_deref().unwrap_or(matches).chunks(TOGETHER).try_for_each(|part| {
             self.bytes.clear();
             writer.write(part, &mut self.bytes);
             self.destination.write(&self.bytes)
