@@ -23,6 +23,14 @@ def whole_process(command: list[str]) -> Run:
     return Run(seconds, sum(int(line.split()[-1]) for line in done.stdout.splitlines()))
 
 
+def two_at_once(command: list[str]) -> Run:
+    """Times two copies of a program, as half of what both took together."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL):
+        matches = whole_process(command).matches
+    return Run((time.perf_counter() - start) / 2, matches)
+
+
 def wayside_run(binary: Path, rules: Path, events: Path, threads: int) -> list[str]:
     return [str(binary), "run", str(rules), str(events), "--quiet", "--threads", str(threads)]
 

@@ -8,7 +8,16 @@ from functools import partial
 from pathlib import Path
 
 import programs
-from contenders import Run, counting, peak_megabytes, warm_peer, wayside_run, whole_process, writing
+from contenders import (
+    Run,
+    counting,
+    peak_megabytes,
+    two_at_once,
+    warm_peer,
+    wayside_run,
+    whole_process,
+    writing,
+)
 from results import Results
 from workloads import DEGREES, METRES, SIX, TENFOLD
 
@@ -66,6 +75,9 @@ class Bench:
             empty.write_text("id,time,x,y,speed,heading\n")
             runs["compile/1"] = ([*wayside_run(self.wayside, rules, empty, 1), "--count"], 0)
         found = {name: Contender(partial(whole_process, it), n) for name, (it, n) in runs.items()}
+        if "wayside/1" in runs:
+            command, matches = runs["wayside/1"]
+            found["copies/2"] = Contender(partial(two_at_once, command), matches)
         if "jsonl" in self.parts and workload in METRES:
             for n in (1, 2):
                 command = wayside_run(self.wayside, rules, self.folder / "events.csv", n)

@@ -59,6 +59,7 @@ def targets(results: Results) -> list[Target]:
         Target("Speed over DuckDB", ratios("duckdb", "wayside/2"), "above", 1),
         Target("Speed of one thread over Rust for the one job", rust, "at least", 0.7),
         Target("Speed of two threads over one", ratios("wayside/1", "wayside/2"), "at least", 1.6),
+        Target("The same for two separate runs", ratios("wayside/1", "copies/2"), "at least", 1.6),
     ]
     for name, over, under, bound in [
         ("10,000 rules over 1,000", "wayside", "fewer_rules", 3),

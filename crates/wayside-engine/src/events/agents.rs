@@ -34,6 +34,28 @@ struct Latest {
     first: u32,
 }
 
+impl Latest {
+    /// Gives the silence before the row's event. One that is not the first at its instant goes to
+    /// `again`. `first_rank` is that of row 0.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        row: u32,
+        (at, first_rank): (Time, u32),
+        again: &mut Vec<(u32, u32)>,
+    ) -> Duration {
+        // Supported times are far from the ends of their range.
+        let silence = Duration(at.0.wrapping_sub(self.at.0));
+        if silence == Duration::ZERO {
+            std::hint::cold_path();
+            again.push((row, self.first));
+        } else {
+            *self = Latest { at, first: first_rank.wrapping_add(row) };
+        }
+        silence
+    }
+}
+
 /// What cleaning needs besides a block. Only the input is cleaned; the matches of a rule are not.
 #[derive(Clone, Copy)]
 pub struct Cleaning<'a> {
@@ -219,31 +241,31 @@ impl Agents {
         let (mut again, mut missed) = (Vec::new(), Vec::new());
         list.resize(rows.len(), Arrival { row: 0, slot: 0, silence: Duration::ZERO });
         let (rows, list) = (&rows[..], &mut list[..]);
-        let mut arrive = |index: usize, slot: u32, latest: &mut Latest, is_new: bool| {
-            let (row, at) = (rows[index], ats[rows[index] as usize]);
-            let silence =
-                if is_new { Duration::FOREVER } else { Duration(at.0.wrapping_sub(latest.at.0)) };
-            match silence {
-                Duration::ZERO => again.push((row, latest.first)),
-                _ => *latest = Latest { at, first: first_rank.wrapping_add(row) },
-            }
-            (list[index], slot_by_row[row as usize]) = (Arrival { row, slot, silence }, slot);
-        };
         // All of one agent's rows are found at once or all are missed, so they stay in order.
         self.roster.find_most(
             (keys, rows),
             &mut missed,
             #[inline(always)]
-            |index, slot, latest| arrive(index, slot, latest, false),
+            |index, row, slot, latest| {
+                let silence = latest.advance(row, (ats[row as usize], first_rank), &mut again);
+                (list[index], slot_by_row[row as usize]) = (Arrival { row, slot, silence }, slot);
+            },
         );
         for (position, index) in missed.iter().map(|&it| it as usize).enumerate() {
             if let Some(&later) = missed.get(position + LOOKAHEAD) {
                 self.roster.prefetch(keys[rows[later as usize] as usize]);
             }
-            let id = block.batch.id(block.offset + rows[index] as usize);
-            let (slot, latest, is_new) = self.roster.enrol(keys[rows[index] as usize], id);
-            firsts.extend(is_new.then_some(rows[index]));
-            arrive(index, slot, latest, is_new);
+            let (row, at) = (rows[index], ats[rows[index] as usize]);
+            let id = block.batch.id(block.offset + row as usize);
+            let (slot, latest, is_new) = self.roster.enrol(keys[row as usize], id);
+            let silence = if is_new {
+                firsts.push(row);
+                *latest = Latest { at, first: first_rank.wrapping_add(row) };
+                Duration::FOREVER
+            } else {
+                latest.advance(row, (at, first_rank), &mut again)
+            };
+            (list[index], slot_by_row[row as usize]) = (Arrival { row, slot, silence }, slot);
         }
         again.sort_unstable();
         again

@@ -77,14 +77,14 @@ impl<T: Copy + Default> Roster<T> {
         prefetch_at(&self.table, self.home(key));
     }
 
-    /// Gives `found` the position in `rows`, the number and the state of each known id that is
+    /// Gives `found` the position in `rows`, the row, the number and the state of each known id that is
     /// short and near its home. The others' positions are appended to `missed`.
     #[inline(always)]
     pub fn find_most(
         &mut self,
         (keys, rows): (&[IdKey], &[u32]),
         missed: &mut Vec<u32>,
-        mut found: impl FnMut(usize, u32, &mut T),
+        mut found: impl FnMut(usize, u32, u32, &mut T),
     ) {
         /// How far ahead entries are fetched.
         const RING: usize = 32;
@@ -92,7 +92,6 @@ impl<T: Copy + Default> Roster<T> {
         let fetch = |table: &[Entry<T>], row: u32| {
             let home = home(keys[row as usize], secrets, table.len());
             prefetch_at(table, home);
-            prefetch_at(table, home + 1);
             home
         };
         homes.iter_mut().zip(rows).for_each(|(home, &row)| *home = fetch(table, row));
@@ -105,7 +104,7 @@ impl<T: Copy + Default> Roster<T> {
             let position = home + usize::from(table[home].key != key);
             match table.get_mut(position) {
                 Some(entry) if entry.key == key && key.is_whole() => {
-                    found(index, entry.number, &mut entry.state)
+                    found(index, row, entry.number, &mut entry.state)
                 }
                 _ => miss(missed, index),
             }
@@ -186,6 +185,9 @@ impl<T: Copy + Default> Roster<T> {
         let mut freed = Vec::new();
         if 2 * self.added > self.ids.len() {
             self.added = 0;
+            if self.each().all(|(number, state)| is_needed(number, state)) {
+                return freed;
+            }
             self.rebuild(self.table.len(), |entry| {
                 let is_needed = is_needed(entry.number, &entry.state);
                 freed.extend((!is_needed).then_some(entry.number));

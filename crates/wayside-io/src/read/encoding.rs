@@ -1,5 +1,6 @@
 //! Makes text with `\n` line endings out of a file's bytes, and refuses what is not text.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
@@ -31,7 +32,28 @@ pub fn read_some(reader: &mut impl Read, buffer: &mut Vec<u8>) -> io::Result<boo
 }
 
 pub fn put_back(head: Vec<u8>, rest: Bytes) -> Bytes {
-    Box::new(Cursor::new(head).chain(rest))
+    Box::new(PutBack(Cursor::new(head), rest))
+}
+
+/// Unlike a chain, it frees its head once that has been read.
+struct PutBack(Cursor<Vec<u8>>, Bytes);
+
+impl Read for PutBack {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.get_ref().is_empty() {
+            return self.1.read(buffer);
+        }
+        let count = self.0.read(buffer)?;
+        if self.0.position() == self.0.get_ref().len() as u64 {
+            self.0 = Cursor::default();
+        }
+        Ok(count)
+    }
+}
+
+/// Gives what [`String::from_utf8_lossy`] does, many times as fast where nothing is lost.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// The start of `reader`, read until it `is_enough` or ends, and the reader with that put back.

@@ -8,7 +8,7 @@ use wayside_model::suggest::quote;
 
 use super::cutter::{Cutter, too_long};
 use super::definitions::Definitions;
-use super::encoding::{Bytes, open_text, peek, put_back, read_some};
+use super::encoding::{Bytes, lossy, open_text, peek, put_back, read_some};
 use super::input::Pace;
 use super::json::{self, Shape};
 use super::meter::Meter;
@@ -157,7 +157,7 @@ fn open_as_text(
             return Err(ReadError::not_understood(&input.name, message));
         }
     }
-    let text = String::from_utf8_lossy(&head);
+    let text = lossy(&head);
     if let Some(open) =
         [realtime::of_text, v2x::of_text, trackers::of_text].iter().find_map(|of| of(&text))
     {
@@ -252,8 +252,7 @@ fn take_sample(
             return Err(ReadError::Empty { input: name.into() });
         }
         // A stream that is joined midway shows only on its second line that it is JSON.
-        let is_json =
-            is_json || Shape::of(&String::from_utf8_lossy(&ended), options) == Some(Shape::Lines);
+        let is_json = is_json || Shape::of(&lossy(&ended), options) == Some(Shape::Lines);
         let (doubt, seen) = match Sample::of(&ended, is_json, has_ended, !is_last_try, options) {
             Ok(sample) if sample.seen() == 0 && !is_last_try => continue,
             Ok(sample) if sumo::is_table(&sample) => return Ok((head, sample, None)),

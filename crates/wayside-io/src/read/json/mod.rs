@@ -53,7 +53,7 @@ fn is_array(start: &str) -> bool {
 
 /// Whether `head` has as much as [`Shape::of`] needs: the first record, if it is JSON.
 pub fn is_telling(head: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(head);
+    let text = super::encoding::lossy(head);
     let start = text.trim_start_matches(|it: char| it.is_whitespace() || "[\x1e".contains(it));
     let is_open = start.is_empty()
         || (start.starts_with('{') && matches!(first_value(start), First::Unfinished));

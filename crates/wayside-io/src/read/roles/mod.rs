@@ -189,7 +189,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn are_equal(&self, first: usize, second: usize) -> bool {
-        self.sample.cells(first).eq(self.sample.cells(second))
+        first == second || self.sample.cells(first).eq(self.sample.cells(second))
     }
 
     /// The message for a role that must have a column and has none.

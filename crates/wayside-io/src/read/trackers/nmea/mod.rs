@@ -97,7 +97,7 @@ struct Survey {
 impl Survey {
     fn of(head: &[u8], zone: &TimeZone) -> Survey {
         let (mut survey, mut last) = (Survey::default(), None);
-        for line in String::from_utf8_lossy(head).lines().filter_map(Line::of) {
+        for line in crate::read::encoding::lossy(head).lines().filter_map(Line::of) {
             for sentence in line.sentences().filter(Sentence::is_sound) {
                 survey.has_ais |= is_ais(&sentence);
                 let Some(fewest) = fewest_fields(&sentence) else { continue };
