@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use wayside_model::event::Event;
 use wayside_model::hash::combine;
 use wayside_model::matches::Match;
 
@@ -62,6 +63,10 @@ impl Ensemble {
 
     pub fn snapshot(&self) -> Vec<Vec<u8>> {
         self.shards.iter().map(Shard::snapshot).collect()
+    }
+
+    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+        self.shards.iter().flat_map(Shard::latest)
     }
 
     pub fn stats(&self) -> Stats {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wayside_lang::net::{Action, Net};
+use wayside_lang::net::{Action, History, Net};
 use wayside_lang::program::{Expectation, Program};
 use wayside_model::schema::Layout;
 use wayside_model::time::Duration;
@@ -19,6 +19,10 @@ pub struct Options {
     pub checks_speed_unit: bool,
     /// Whether to keep each agent's latest event, for rules that are activated later.
     pub keeps_previous: bool,
+    /// Speed, heading and the last point are always followed with this history, and serve every rule
+    /// with its `max_gap` and `forget`, whenever that was activated. Otherwise each time of activation
+    /// would cost every event three more trackers.
+    pub standing: Option<History>,
 }
 
 impl Default for Options {
@@ -28,6 +32,7 @@ impl Default for Options {
             max_speed: 350.0,
             checks_speed_unit: false,
             keeps_previous: false,
+            standing: None,
         }
     }
 }
@@ -57,6 +62,16 @@ impl Plan {
     /// For a net whose rules were activated at different times, or a layout with more columns than
     /// they read.
     pub fn of_net(net: Net, program: &Program, layout: Layout, options: Options) -> Arc<Plan> {
+        let expectations = program.expectations.iter().map(|it| it.0.clone()).collect();
+        Arc::new(Plan { expectations, ..Plan::build(net, layout, program.forget, options) })
+    }
+
+    /// For the rules of several programs. Cleaning remembers an agent for `forget`.
+    pub fn shared(net: Net, layout: Layout, forget: Duration, options: Options) -> Arc<Plan> {
+        Arc::new(Plan::build(net, layout, forget, options))
+    }
+
+    fn build(net: Net, layout: Layout, forget: Duration, options: Options) -> Plan {
         let count = net.transitions.len();
         let (mut readers, mut rule_of) = (vec![Vec::new(); count], vec![u32::MAX; count]);
         for (index, transition) in net.transitions.iter().enumerate().rev() {
@@ -68,7 +83,7 @@ impl Plan {
                 readers[input].push((index, port));
             }
         }
-        let streams = plan_streams(&net, &readers, &layout);
+        let streams = plan_streams(&net, &readers, &layout, options.standing);
         let is_short_chain = |it| ShortChainPlan::of(&net, it).is_some();
         let is_streamed = Vec::from_iter(
             (0..count).map(|it| is_short_chain(it) || net.transitions[it].action.run().is_some()),
@@ -77,18 +92,8 @@ impl Plan {
             list.retain(|&(reader, _)| !is_streamed[reader]);
         }
         let rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
-        let expectations = program.expectations.iter().map(|it| it.0.clone()).collect();
-        Arc::new(Plan {
-            net,
-            options,
-            streams,
-            readers,
-            rule_of,
-            is_streamed,
-            expectations,
-            forget: program.forget,
-            rounds,
-        })
+        let expectations = Vec::new();
+        Plan { net, options, streams, readers, rule_of, is_streamed, expectations, forget, rounds }
     }
 
     /// The columns that batches must have.

@@ -4,6 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use wayside_lang::net::{Action, Transition};
+use wayside_model::event::Event;
 use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::time::Time;
 
@@ -286,6 +287,11 @@ impl Shard {
 
     pub fn stats(&self) -> &Stats {
         &self.stats
+    }
+
+    /// Each of its agents' latest event, if the plan keeps that.
+    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+        self.streams[0].latest()
     }
 
     /// Only between epochs.

@@ -154,14 +154,25 @@ impl Batch {
 
     /// Like [`Batch::push_row`], it is for a batch that began empty.
     pub fn push_event(&mut self, event: &Event) {
-        self.push_core(&event.id, &event.kind, event.stamp, &event.location, event.digest());
+        let layout = self.layout.clone();
+        self.push_with(event, event.digest(), layout.fields.iter().map(|name| event.field(name)));
+    }
+
+    /// The same, with its digest and a cell for each of the layout's fields.
+    pub fn push_with<'a>(
+        &mut self,
+        event: &Event,
+        digest: u64,
+        cells: impl Iterator<Item = &'a str>,
+    ) {
+        self.push_core(&event.id, &event.kind, event.stamp, &event.location, digest);
         for (index, column) in self.measures.iter_mut().enumerate() {
             column.extend(
                 self.layout.measures[index].then(|| event.measures[index].unwrap_or(f64::NAN)),
             );
         }
-        for (name, column) in self.layout.fields.iter().zip(&mut self.fields) {
-            column.push(Span::append(&mut self.text, event.field(name)));
+        for (cell, column) in cells.zip(&mut self.fields) {
+            column.push(Span::append(&mut self.text, cell));
         }
     }
 

@@ -204,17 +204,25 @@ impl Inputs {
     }
 }
 
-fn widen(schema: &mut Schema, other: &Schema) -> Result<(), String> {
-    let time = |form| match form {
+pub(crate) fn time_words(form: TimeForm) -> &'static str {
+    match form {
         TimeForm::Calendar => "dates",
         TimeForm::Clock => "times of day",
         TimeForm::Seconds => "plain seconds",
-    };
-    let place = |form| match form {
+    }
+}
+
+pub(crate) fn place_words(form: PlaceForm) -> &'static str {
+    match form {
         PlaceForm::Degrees => "longitude and latitude",
         PlaceForm::Metres => "x and y",
-        _ => "cells",
-    };
+        PlaceForm::Cells => "cells",
+        PlaceForm::Nowhere => "no location",
+    }
+}
+
+fn widen(schema: &mut Schema, other: &Schema) -> Result<(), String> {
+    let (time, place) = (time_words, place_words);
     if schema.time != other.time {
         return Err(format!(
             "has {}, but an earlier input has {}",

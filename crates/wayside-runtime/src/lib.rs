@@ -8,6 +8,7 @@ mod feed;
 mod inputs;
 mod inspect;
 mod intake;
+pub mod live;
 mod pool;
 mod reading;
 mod rules_file;

@@ -325,6 +325,10 @@ impl Agents {
         }
     }
 
+    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+        self.previous.iter().flatten().map(|it| &it.1)
+    }
+
     /// The events that were kept, each as its agent's first, and when they took effect.
     pub fn replay_previous(
         &self,

@@ -34,6 +34,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wayside_model::batch::{Batch, Digests};
+use wayside_model::event::Event;
 use wayside_model::hash::KeyGroup;
 use wayside_model::time::Time;
 
@@ -270,6 +271,10 @@ impl Stream {
             self.totals.iter_mut().for_each(Totals::end_epoch);
             self.agents.reclaim(moment.next() - stream.forget.max(context.plan.forget));
         }
+    }
+
+    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+        self.agents.latest()
     }
 
     pub fn save(&self, plan: &Plan, stream: &StreamPlan, share: Share, snapshot: &mut Snapshot) {

@@ -11,6 +11,7 @@ use super::values::Scope;
 use crate::calendar::WallClock;
 use crate::diagnostic::{Checked, Diagnostic};
 use crate::expr::Expr;
+use crate::net::History;
 use crate::syntax::{Form, Node, Setting};
 
 const NAMES: [&str; 9] = [
@@ -41,10 +42,10 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
-            max_gap: Duration(10 * Duration::MINUTE.0),
+            max_gap: History::usual().max_gap,
             fresh: None,
             range: 300.0,
-            forget: Duration::DAY,
+            forget: History::usual().forget,
             max_pending: 10_000,
             clock: WallClock::utc(),
             lanes: Lanes { width: 3.5, alongside: 5.0, near: 50.0 },

@@ -76,6 +76,17 @@ pub struct History {
     pub activated: Time,
 }
 
+impl History {
+    /// Of a rule that sets nothing, and has always been active.
+    pub const fn usual() -> History {
+        History {
+            max_gap: Duration(10 * Duration::MINUTE.0),
+            forget: Duration::DAY,
+            activated: Time::MIN,
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub enum Action {
     /// An input place: the events, or with an input the matches that it relays.

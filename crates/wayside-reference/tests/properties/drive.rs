@@ -14,8 +14,7 @@ use crate::dice::Dice;
 use crate::generate::MAX_SPEED;
 
 fn plan(program: &Program, vectors: Vectors, keeps_previous: bool) -> Arc<Plan> {
-    let options =
-        Options { vectors, max_speed: MAX_SPEED, checks_speed_unit: false, keeps_previous };
+    let options = Options { vectors, max_speed: MAX_SPEED, keeps_previous, ..Options::default() };
     Plan::new(program, options)
 }
 

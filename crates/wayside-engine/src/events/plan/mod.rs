@@ -54,6 +54,7 @@ pub struct StreamPlan {
 
 struct Planner<'a> {
     net: &'a Net,
+    standing: Option<History>,
     streams: Vec<StreamPlan>,
     /// The stream whose events terms are read from.
     current: usize,
@@ -78,13 +79,19 @@ impl Tied {
 }
 
 /// One for each input place, in order.
-pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) -> Vec<StreamPlan> {
+pub fn plan_streams(
+    net: &Net,
+    readers: &[Vec<(usize, usize)>],
+    input: &Layout,
+    standing: Option<History>,
+) -> Vec<StreamPlan> {
     let places = (0..net.transitions.len())
         .filter(|&it| matches!(net.transitions[it].action, Action::Arrive));
     let streams = places.map(|place| StreamPlan::empty(net, place, readers, input)).collect();
     let (tracker_by_id, guard_by_transition, chain_by_transition, view_by_id) = Default::default();
     let mut planner = Planner {
         net,
+        standing,
         streams,
         current: 0,
         tracker_by_id,
@@ -92,6 +99,11 @@ pub fn plan_streams(net: &Net, readers: &[Vec<(usize, usize)>], input: &Layout) 
         chain_by_transition,
         view_by_id,
     };
+    if let Some(history) = standing {
+        planner.derived(Measure::Speed, history);
+        planner.derived(Measure::Heading, history);
+        planner.trail(history);
+    }
     for (index, transition) in net.transitions.iter().enumerate() {
         let Some(&place) = transition.inputs.first() else { continue };
         planner.current = planner.stream_at(place);

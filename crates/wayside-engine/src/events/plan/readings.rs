@@ -105,6 +105,7 @@ impl Planner<'_> {
 
     /// The column of speed, heading or acceleration: as reported, or else derived.
     pub(super) fn derived(&mut self, measure: Measure, history: History) -> Numbers {
+        let history = self.standing_or(history);
         if !self.stream().layout.measures[measure as usize] {
             self.note_linking(history.max_gap);
         }
@@ -144,7 +145,14 @@ impl Planner<'_> {
         }
     }
 
+    fn standing_or(&self, own: History) -> History {
+        let fits =
+            |it: &History| self.current == 0 && *it == History { activated: it.activated, ..own };
+        self.standing.filter(fits).unwrap_or(own)
+    }
+
     pub(super) fn trail(&mut self, history: History) -> usize {
+        let history = self.standing_or(history);
         self.remembering(&"trail", history, Job::Trail(history))
     }
 

@@ -1,0 +1,139 @@
+//! One body of events, read with all its columns, since a later rule may want any of them.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::sync::Arc;
+
+use wayside_io::{Decoded, Input, Pace, ReadCounts, ReadOptions, Reject};
+use wayside_model::event::Event;
+use wayside_model::hash::combine;
+use wayside_model::schema::{Measure, Schema};
+
+use super::entry::{Form, Row};
+use crate::RunError;
+
+const NAME: &str = "the body";
+/// A packed body could otherwise fill the memory.
+const MOST_MEBIBYTES: usize = 512;
+
+pub struct Delivery {
+    pub(super) form: Form,
+    pub(super) digest: u64,
+    pub(super) names: Vec<String>,
+    pub(super) rows: Vec<Row>,
+    pub(super) origins: Origins,
+    pub(super) set_aside: Vec<SetAside>,
+}
+
+/// By row: its line, and where its record ends in the text.
+#[derive(Default)]
+pub(super) struct Origins {
+    rows: Vec<(u64, usize)>,
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Late,
+    Future,
+    Unreadable,
+    /// The event is kept without one of its values.
+    Garbled,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SetAside {
+    pub line: u64,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub record: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Receipt {
+    pub accepted: u64,
+    /// The same events came lately, and nothing was added.
+    pub is_repeat: bool,
+    /// In the order of their lines.
+    pub set_aside: Vec<SetAside>,
+}
+
+impl Origins {
+    pub fn set_aside(&self, row: usize, verdict: Verdict, reason: String) -> SetAside {
+        let (start, (line, end)) = (self.rows[..row].last().map_or(0, |it| it.1), self.rows[row]);
+        SetAside { line, verdict, reason, record: self.text[start..end].into() }
+    }
+}
+
+impl Delivery {
+    /// Fails as a run would on the same file.
+    pub fn read(body: Vec<u8>, options: &ReadOptions) -> Result<Delivery, RunError> {
+        let input = Input::of_reader(NAME, Cursor::new(body), Pace::Stored, options)?;
+        let Schema { time, place, intervals, .. } = *input.schema();
+        let (form, names) = (Form { time, place, intervals }, field_names(input.schema()));
+        let (mut chunker, decoder) = input.start(Arc::new(form.layout(names.clone())));
+        let (rows, origins, set_aside) = Default::default();
+        let mut delivery = Delivery { form, digest: 0, names, rows, origins, set_aside };
+        let (mut counts, mut size) = (ReadCounts::default(), 0);
+        while let Some(chunk) = chunker.next_chunk()? {
+            let decoded = decoder.decode(chunk);
+            let cells = decoded.batch.len() * (size_of::<Row>() + 24 * delivery.names.len());
+            size += 2 * decoded.batch.text.len() + cells + size_of_val(&decoded.rejects[..]);
+            if size > MOST_MEBIBYTES << 20 {
+                return Err(RunError::NotUnderstood(format!(
+                    "the body's events take more than {MOST_MEBIBYTES} MiB; send them in parts"
+                )));
+            }
+            counts.merge(&decoded.counts);
+            delivery.add(decoded);
+        }
+        counts.check(NAME)?;
+        Ok(delivery)
+    }
+
+    fn add(&mut self, Decoded { batch, origins, rejects, .. }: Decoded) {
+        for row in 0..batch.len() {
+            let event = Event {
+                kind: batch.kind(row).into(),
+                location: batch.location(row),
+                measures: batch
+                    .measures
+                    .each_ref()
+                    .map(|it| Some(it[row]).filter(|it| !it.is_nan())),
+                ..Event::new(batch.id(row).into(), batch.stamp(row))
+            };
+            let cells = batch.fields.iter().map(|column| batch.str(column[row]).into()).collect();
+            let digest = batch.digest(row);
+            // A record that gives only a part of its time may be another event when it comes again.
+            self.digest = combine(self.digest ^ digest, event.stamp.end.0 as u64);
+            self.rows.push(Row { event, digest, cells });
+            self.origins.text.push_str(batch.str(batch.records[row]));
+            self.origins.rows.push((origins.line(row), self.origins.text.len()));
+        }
+        self.set_aside.extend(rejects.into_iter().map(
+            |Reject { line, reason, record, is_kept }| {
+                let verdict = if is_kept { Verdict::Garbled } else { Verdict::Unreadable };
+                SetAside { line, verdict, reason, record }
+            },
+        ));
+    }
+
+    /// The events that could be read.
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+}
+
+/// In lower case. A name that is built in, or that several columns have, is no field to a rule.
+fn field_names(schema: &Schema) -> Vec<String> {
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    for column in schema.columns.iter().filter(|column| !column.is_coordinate) {
+        *counts.entry(column.name.to_lowercase()).or_default() += 1;
+    }
+    let is_built_in = |name: &str| Measure::ALL.iter().any(|it| it.name() == name);
+    counts.into_iter().filter(|it| it.1 == 1 && !is_built_in(&it.0)).map(|it| it.0).collect()
+}

@@ -1,0 +1,195 @@
+//! Decides, by the clock, which events are on time and how far time is sealed.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use wayside_model::schema::PlaceForm;
+use wayside_model::time::{Duration, Time, TimeForm};
+
+use super::delivery::{Delivery, Receipt, Verdict};
+use super::entry::{Entry, Events, Form};
+use crate::inputs::{place_words, time_words};
+
+/// So many deliveries are known when they come again. An older one is late or an exact repeat.
+const REMEMBERED: usize = 4096;
+/// Every sender with a backlog is taken to deliver at least this often.
+const ROUND: Duration = Duration::SECOND;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    /// Time follows the wall clock, whether events come or not.
+    Live,
+    /// Time follows the newest event.
+    Recorded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    pub clock: Clock,
+    pub lateness: Duration,
+    /// How far ahead of the wall clock an event may be.
+    pub future: Duration,
+    /// The longest that time waits for a backlog after a restart.
+    pub catch_up: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Timing {
+        let (lateness, catch_up) = (Duration(2_000), Duration(30_000));
+        Timing { clock: Clock::Live, lateness, future: Duration::MINUTE, catch_up }
+    }
+}
+
+/// What the entries so far have settled. It is stored in checkpoints.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Past {
+    pub form: Option<Form>,
+    pub seal: Time,
+    /// The end of the newest event that was on time.
+    pub newest: Time,
+    recent: VecDeque<u64>,
+}
+
+impl Default for Past {
+    fn default() -> Past {
+        Past { form: None, seal: Time::MIN, newest: Time::MIN, recent: VecDeque::new() }
+    }
+}
+
+impl Past {
+    pub fn note(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Seal(seal) => self.seal = self.seal.max(*seal),
+            Entry::Form(form) => self.form = Some(*form),
+            Entry::Events(events) => {
+                self.newest =
+                    events.on_time.last().map_or(self.newest, |it| it.end().max(self.newest));
+                self.recent.push_back(events.digest);
+                self.recent.drain(..self.recent.len().saturating_sub(REMEMBERED));
+            }
+            Entry::Put(_) | Entry::Remove(_) => {}
+        }
+    }
+}
+
+/// Jumping to now after a restart would make the backlog late, and report a lost signal for the
+/// whole fleet. So time follows the sender that is furthest behind.
+#[derive(Clone, Copy)]
+struct CatchUp {
+    until: Time,
+    /// When this round began, and the least that a delivery in it has reached.
+    round: Option<(Time, Time)>,
+    reached: Time,
+}
+
+#[derive(Clone)]
+pub struct Judge {
+    pub timing: Timing,
+    pub past: Past,
+    pub last_arrival: Option<Time>,
+    catch_up: Option<CatchUp>,
+}
+
+impl Judge {
+    pub fn new(timing: Timing, past: Past, now: Time) -> Judge {
+        let catch_up = CatchUp { until: now + timing.catch_up, round: None, reached: Time::MIN };
+        Judge { timing, last_arrival: None, catch_up: past.form.map(|_| catch_up), past }
+    }
+
+    pub fn is_catching_up(&self) -> bool {
+        self.timing.clock == Clock::Live && self.catch_up.is_some()
+    }
+
+    /// The seal that is due, if it is later than the last.
+    pub fn next_seal(&mut self, now: Time) -> Option<Time> {
+        let front = match self.timing.clock {
+            Clock::Recorded => self.past.newest,
+            Clock::Live => self.reached(now).min(now),
+        };
+        Some((front - self.timing.lateness).just_before()).filter(|&seal| seal > self.past.seal)
+    }
+
+    fn reached(&mut self, now: Time) -> Time {
+        self.catch_up.take_if(|it| now >= it.until);
+        let Some(catch_up) = &mut self.catch_up else { return now };
+        if let Some((began, least)) = catch_up.round.take_if(|it| now - it.0 >= ROUND) {
+            catch_up.reached = least;
+            if least >= began - self.timing.lateness {
+                self.catch_up = None;
+                return now;
+            }
+        }
+        catch_up.reached
+    }
+
+    /// Why time cannot be kept so on this stream.
+    pub fn check(timing: Timing, form: Option<Form>) -> Result<(), String> {
+        match form.map(|it| it.time).filter(|&it| it != TimeForm::Calendar) {
+            Some(time) if timing.clock == Clock::Live => Err(format!(
+                "a live clock needs dates or epoch times, and these are {}; use a recorded clock",
+                time_words(time)
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_form(&self, form: Form) -> Result<(), String> {
+        let differ =
+            |theirs, ours| Err(format!("these events have {theirs}, but the stream has {ours}"));
+        match self.past.form {
+            None => Judge::check(self.timing, Some(form)),
+            Some(ours) if ours.time != form.time => {
+                differ(time_words(form.time), time_words(ours.time))
+            }
+            Some(ours) if ours.place != form.place && form.place != PlaceForm::Nowhere => {
+                differ(place_words(form.place), place_words(ours.place))
+            }
+            Some(ours) if form.intervals && !ours.intervals => differ("intervals", "instants"),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Gives what must be logged, which it has not yet noted.
+    pub fn judge(
+        &mut self,
+        delivery: Delivery,
+        now: Time,
+    ) -> Result<(Vec<Entry>, Receipt), String> {
+        let Delivery { form, digest, names, rows, origins, mut set_aside } = delivery;
+        if rows.is_empty() {
+            return Ok((Vec::new(), Receipt { set_aside, ..Receipt::default() }));
+        }
+        self.check_form(form)?;
+        self.last_arrival = Some(now);
+        if self.past.recent.contains(&digest) {
+            return Ok((Vec::new(), Receipt { is_repeat: true, ..Receipt::default() }));
+        }
+        let horizon =
+            if form.time == TimeForm::Calendar { now + self.timing.future } else { Time::MAX };
+        let (on_time, late, future) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
+        let mut events = Events { digest, names, on_time, late, future };
+        for (index, row) in rows.into_iter().enumerate() {
+            if row.end() <= self.past.seal {
+                let reason = format!("it is late by {}", self.past.seal - row.end().just_before());
+                set_aside.push(origins.set_aside(index, Verdict::Late, reason));
+                events.late.push(row);
+            } else if row.end() > horizon {
+                let reason = format!("it is {} ahead of the server's clock", row.end() - now);
+                set_aside.push(origins.set_aside(index, Verdict::Future, reason));
+                events.future.push(row);
+            } else {
+                events.on_time.push(row);
+            }
+        }
+        events.on_time.sort_by_key(|row| row.end());
+        set_aside.sort_by_key(|it| it.line);
+        if let Some((catch_up, last)) = self.catch_up.as_mut().zip(events.on_time.last()) {
+            let round = catch_up.round.get_or_insert((now, Time::MAX));
+            round.1 = round.1.min(last.end());
+        }
+        let receipt =
+            Receipt { accepted: events.on_time.len() as u64, is_repeat: false, set_aside };
+        let form = self.past.form.is_none().then_some(Entry::Form(form));
+        Ok((form.into_iter().chain([Entry::Events(events)]).collect(), receipt))
+    }
+}

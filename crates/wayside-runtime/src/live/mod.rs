@@ -1,0 +1,23 @@
+//! A stream that outlives its process: a log, checkpoints, and rules that change while it runs.
+//!
+//! The `judge` alone reads the time, and what it decides goes into the `log`. The `runner` obeys
+//! the log and decides nothing, so a replay gives the matches of the live run. There is no thread
+//! here: the caller brings the work and the time.
+
+mod backtest;
+mod checkpoint;
+mod delivery;
+mod durable;
+mod entry;
+mod judge;
+mod log;
+mod runner;
+mod stream;
+mod subscription;
+
+pub use backtest::backtest;
+pub use delivery::{Delivery, Receipt, SetAside, Verdict};
+pub use entry::{Form, Subscription};
+pub use judge::{Clock, Timing};
+pub use stream::{Fired, LiveStream, Status, Work};
+pub use subscription::{Compiled, Found};

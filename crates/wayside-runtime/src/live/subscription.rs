@@ -1,0 +1,137 @@
+//! One user's rules on one stream, compiled against that user's uploads and no other file.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use wayside_geo::geometry::Features;
+use wayside_io::{Format, MatchWriter};
+use wayside_lang::Files;
+use wayside_lang::diagnostic::Diagnostic;
+use wayside_lang::program::Program;
+use wayside_model::Text;
+use wayside_model::location::Point;
+use wayside_model::matches::Match;
+use wayside_model::sheet::Sheet;
+use wayside_model::suggest::list;
+use wayside_model::time::{Stamp, Time};
+
+use super::entry::{Form, Subscription};
+use crate::Folder;
+
+pub struct Compiled {
+    /// With only the uploads that it uses.
+    pub(super) subscription: Subscription,
+    /// With none, the program has only been checked.
+    pub(super) form: Option<Form>,
+    pub(super) program: Program,
+    writer: OnceLock<MatchWriter>,
+}
+
+/// A match, as an event base keeps it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub subscription: u64,
+    pub version: u32,
+    pub rule: String,
+    pub id: u64,
+    pub at: Time,
+    pub stamp: Stamp,
+    pub subjects: Vec<Text>,
+    pub point: Option<Point>,
+    /// As `run` prints it, without the line ending.
+    pub json: String,
+}
+
+struct Uploads<'a> {
+    folder: &'a Path,
+    names: &'a [(String, String)],
+}
+
+/// What follows an upload's name in `path`, which may go on into an archive but never out of it.
+fn within<'a>(path: &'a str, name: &str) -> Option<&'a Path> {
+    let rest = Path::new(path).strip_prefix(name).ok()?;
+    rest.components().all(|it| matches!(it, Component::Normal(_))).then_some(rest)
+}
+
+impl Uploads<'_> {
+    fn read<T>(
+        &self,
+        path: &str,
+        read: impl Fn(&Folder, &str) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let find = |(name, file): &'_ (String, String)| {
+            Some((name.clone(), file.clone(), within(path, name)?))
+        };
+        let Some((name, file, rest)) = self.names.iter().find_map(find) else {
+            return Err(match list(self.names.iter().map(|it| it.0.as_str())) {
+                names if names.is_empty() => "no upload has that name; upload it first".into(),
+                names => format!("no upload has that name; yours are {names}"),
+            });
+        };
+        let inner: PathBuf = Path::new(&file).components().chain(rest.components()).collect();
+        // The user knows it by its name, and need not learn where the server keeps it.
+        let on_disk = self.folder.join(&file).display().to_string();
+        read(&Folder(self.folder.into()), &inner.to_string_lossy())
+            .map_err(|why| why.replace(&on_disk, &name))
+    }
+}
+
+impl Files for Uploads<'_> {
+    fn zones(&self, path: &str) -> Result<Features, String> {
+        self.read(path, Folder::zones)
+    }
+
+    fn table(&self, path: &str) -> Result<Sheet, String> {
+        self.read(path, Folder::table)
+    }
+}
+
+impl Subscription {
+    /// Before a stream has a `form`, whatever suits some input passes.
+    pub fn compile(
+        mut self,
+        uploads: &Path,
+        form: Option<Form>,
+    ) -> Result<Compiled, Vec<Diagnostic>> {
+        let files = Uploads { folder: uploads, names: &self.uploads };
+        let program = wayside_lang::compile(&self.source, &files, form.map(Form::schema).as_ref())?;
+        self.uploads
+            .retain(|(name, _)| program.files.iter().any(|path| within(path, name).is_some()));
+        Ok(Compiled { subscription: self, form, program, writer: OnceLock::new() })
+    }
+}
+
+impl Compiled {
+    pub fn rules(&self) -> usize {
+        self.program.rules.len()
+    }
+
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.program.warnings
+    }
+
+    /// Those that it uses.
+    pub fn uploads(&self) -> &[(String, String)] {
+        &self.subscription.uploads
+    }
+
+    /// [`Match::rule`] counts among its own rules.
+    pub(super) fn found(&self, found: &Match) -> Found {
+        let Program { rules, schema, .. } = &self.program;
+        let new =
+            || MatchWriter::new(Format::Jsonl, self.program.headings(), schema.time, schema.place);
+        let (rule, mut line) = (&rules[found.rule as usize].name, Vec::new());
+        self.writer.get_or_init(new).clone().write(&[found], &mut line);
+        Found {
+            subscription: self.subscription.number,
+            version: self.subscription.version,
+            rule: rule.clone(),
+            id: found.id(rule),
+            at: found.at,
+            stamp: found.stamp,
+            subjects: found.subjects().map(|it| it.1.clone()).collect(),
+            point: found.location.point(),
+            json: String::from_utf8_lossy(line.trim_ascii_end()).into(),
+        }
+    }
+}
