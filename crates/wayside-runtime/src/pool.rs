@@ -5,7 +5,9 @@
 //! board, which a worker takes out while it uses it.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use wayside_engine::{Epoch, Parcel, Plan, Shard, Stats};
 use wayside_model::matches::Match;
@@ -14,9 +16,17 @@ use crate::feed::{Feed, Piece, Pulled};
 use crate::intake::Intake;
 use crate::{MatchSink, RunError};
 
+/// A worker with nothing of its own to do spins for this long. Most waits are for another's read,
+/// which is over sooner than a thread wakes, or a shard's state moves to another core's cache.
+const PATIENCE: Duration = Duration::from_micros(200);
+/// About as many as a piece has.
+const EVENTS_IN_A_PIECE: usize = 6000;
+
 /// An epoch on its way through the shards.
 struct Passage {
     epoch: Arc<Epoch>,
+    /// In pieces.
+    size: usize,
     parcels: Vec<Parcel>,
     /// By round, the shards that have done it.
     finished: Vec<usize>,
@@ -50,8 +60,10 @@ struct Board<'a, 'b> {
 pub struct Pool<'a, 'b> {
     board: Mutex<Board<'a, 'b>>,
     changed: Condvar,
+    /// How often the board has been let go after a change, for those who spin.
+    turns: AtomicUsize,
     rounds: usize,
-    /// The most pieces and epochs under way.
+    /// The most pieces under way, though there may always be two epochs.
     depth: usize,
     /// A stream has no end at which to check the unit of speed.
     checks_as_it_goes: bool,
@@ -86,10 +98,11 @@ pub fn drive<'a>(
         is_stopped: false,
         waiting: 0,
     };
-    let (rounds, depth) = (plan.rounds(), 3 * threads + 2);
+    let (rounds, depth) = (plan.rounds(), 6 * threads - 2);
     let pool = &Pool {
         board: Mutex::new(board),
         changed: Condvar::new(),
+        turns: AtomicUsize::new(0),
         rounds,
         depth,
         checks_as_it_goes,
@@ -134,6 +147,7 @@ impl<'a, 'b> Pool<'a, 'b> {
     ) -> (Held<'p, 'a, 'b>, T) {
         let is_anyone_idle = board.waiting > 0;
         drop(board);
+        self.turns.fetch_add(1, Ordering::Relaxed);
         if is_anyone_idle {
             self.changed.notify_all();
         }
@@ -143,15 +157,15 @@ impl<'a, 'b> Pool<'a, 'b> {
 
     fn work(&self, worker: usize) {
         let _farewell = Farewell(self);
-        let mut board = self.lock();
+        let (mut board, mut idle) = (self.lock(), None::<Instant>);
         while !(board.is_stopped
             || (board.ending.is_some() && board.passages.is_empty() && board.sink.is_some()))
         {
             let shards = board.seats.len();
             let can_write =
                 board.passages.front().is_some_and(|it| it.finished[self.rounds - 1] == shards);
-            let can_pull = board.ending.is_none()
-                && board.pulled - board.taken + board.passages.len() < self.depth;
+            let can_pull = board.ending.is_none() && board.has_room(self.depth);
+            let idle_since = idle.take();
             board = if let Some(sink) = board.sink.take_if(|_| can_write) {
                 self.write(board, sink)
             } else if board.is_ready(worker) {
@@ -164,6 +178,8 @@ impl<'a, 'b> Pool<'a, 'b> {
                 self.take(board)
             } else if let Some(feed) = board.feed.take_if(|feed| can_pull && !feed.may_block()) {
                 self.pull(board, feed)
+            } else if shards > 1 && idle_since.is_none_or(|since| since.elapsed() < PATIENCE) {
+                self.spin(board, *idle.insert(idle_since.unwrap_or_else(Instant::now)))
             } else if let Some(other) = (0..shards).find(|&it| board.is_ready(it)) {
                 self.step(board, other)
             } else if let Some(feed) = board.feed.take_if(|_| can_pull) {
@@ -175,6 +191,16 @@ impl<'a, 'b> Pool<'a, 'b> {
                 board
             };
         }
+    }
+
+    /// Until another worker may have left it a task.
+    fn spin<'p>(&'p self, board: Held<'p, 'a, 'b>, since: Instant) -> Held<'p, 'a, 'b> {
+        let turn = self.turns.load(Ordering::Relaxed);
+        drop(board);
+        while self.turns.load(Ordering::Relaxed) == turn && since.elapsed() < PATIENCE {
+            std::hint::spin_loop();
+        }
+        self.lock()
     }
 
     fn pull<'p>(&'p self, board: Held<'p, 'a, 'b>, feed: &'a mut dyn Feed) -> Held<'p, 'a, 'b> {
@@ -204,6 +230,8 @@ impl<'a, 'b> Pool<'a, 'b> {
         match epoch {
             Ok(epoch) => {
                 board.passages.extend(epoch.map(|epoch| Passage {
+                    size: 1 + epoch.slices.iter().map(|it| it.rows.len()).sum::<usize>()
+                        / EVENTS_IN_A_PIECE,
                     epoch: Arc::new(epoch),
                     parcels: Vec::new(),
                     finished: vec![0; self.rounds],
@@ -260,6 +288,11 @@ impl<'a, 'b> Pool<'a, 'b> {
 impl Board<'_, '_> {
     fn passage(&mut self, number: usize) -> &mut Passage {
         &mut self.passages[number - self.written]
+    }
+
+    fn has_room(&self, depth: usize) -> bool {
+        let (pieces, epochs) = (self.pulled - self.taken, self.passages.iter().map(|it| it.size));
+        pieces < depth && (self.passages.len() < 2 || pieces + epochs.sum::<usize>() < depth)
     }
 
     fn is_ready(&self, index: usize) -> bool {

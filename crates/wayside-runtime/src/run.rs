@@ -1,5 +1,6 @@
 //! One run of a program over its inputs.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -82,6 +83,8 @@ pub struct Summary {
     pub counts: ReadCounts,
     pub was_sorted: bool,
     pub warnings: Vec<Warning>,
+    /// The plan, which a process that is about to end need not spend time on freeing.
+    pub spent: Box<dyn Any + Send>,
 }
 
 pub fn run(
@@ -158,7 +161,13 @@ pub(crate) fn run_whatever_the_speeds(
 
     let mut warnings = intake_warnings(&intake);
     warnings.extend(engine_warnings(program, &stats));
-    Ok(Summary { stats, counts: total(&intake.counts), was_sorted, warnings })
+    Ok(Summary {
+        stats,
+        counts: total(&intake.counts),
+        was_sorted,
+        warnings,
+        spent: Box::new(plan),
+    })
 }
 
 fn total<'a>(counts: impl IntoIterator<Item = &'a ReadCounts>) -> ReadCounts {

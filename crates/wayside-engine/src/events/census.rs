@@ -10,7 +10,7 @@ use wayside_model::time::Duration;
 use wayside_model::value::same_letters;
 
 use super::StreamPlan;
-use super::agents::Arrivals;
+use super::arrivals::Arrivals;
 use super::frame::Block;
 use crate::stats::{SPARSE, Stats};
 

@@ -11,7 +11,7 @@ use wayside_model::time::Time;
 use wayside_model::value::Value;
 use wayside_model::vectors::prefetch_at;
 
-use super::agents::Arrivals;
+use super::arrivals::Arrivals;
 use super::headcount::Totals;
 use super::presence::Visits;
 use super::scene::Scene;

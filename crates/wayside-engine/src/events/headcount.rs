@@ -15,7 +15,8 @@ use wayside_lang::expr::Expr;
 use wayside_model::Text;
 use wayside_model::time::{Duration, Time};
 
-use super::agents::{Agents, Arrival, Arrivals};
+use super::agents::Agents;
+use super::arrivals::{Arrival, Arrivals};
 use super::bind::Way;
 use super::frame::Frame;
 use super::place::Zones;

@@ -6,6 +6,7 @@
 //! see the other shards' agents.
 
 mod agents;
+mod arrivals;
 mod bind;
 mod census;
 mod frame;
@@ -38,7 +39,8 @@ use wayside_model::event::Event;
 use wayside_model::hash::KeyGroup;
 use wayside_model::time::Time;
 
-use self::agents::{Agents, Arrivals, Cleaning};
+use self::agents::{Agents, Cleaning};
+use self::arrivals::Arrivals;
 use self::census::Census;
 use self::frame::{Block, Column, Frame, Ranks};
 use self::guard::Sieve;

@@ -8,7 +8,7 @@ use wayside_model::location::Point;
 use wayside_model::schema::Measure;
 use wayside_model::time::{Duration, Time};
 
-use super::agents::{Arrival, Arrivals};
+use super::arrivals::{Arrival, Arrivals};
 use super::frame::{Column, Frame};
 use super::trackers::BySlot;
 

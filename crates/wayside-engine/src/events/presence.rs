@@ -9,7 +9,7 @@ use wayside_model::location::Point;
 use wayside_model::time::Time;
 use wayside_model::vectors::prefetch;
 
-use super::agents::{Arrival, Arrivals};
+use super::arrivals::{Arrival, Arrivals};
 use super::frame::Frame;
 use crate::mask::{self, Mask};
 

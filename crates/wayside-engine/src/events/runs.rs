@@ -12,7 +12,8 @@ use wayside_model::hash::KeyGroup;
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::ValueRef;
 
-use super::agents::{Agents, Arrival, Arrivals};
+use super::agents::Agents;
+use super::arrivals::{Arrival, Arrivals};
 use super::frame::Frame;
 use crate::places::Moment;
 use crate::plan::Plan;

@@ -12,7 +12,8 @@ use wayside_model::Text;
 use wayside_model::hash::KeyGroup;
 use wayside_model::time::{Duration, Stamp, Time};
 
-use super::agents::{Agents, Arrivals};
+use super::agents::Agents;
+use super::arrivals::Arrivals;
 use super::frame::Frame;
 use crate::shard::Marking;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};

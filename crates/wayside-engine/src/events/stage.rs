@@ -8,7 +8,8 @@ use wayside_model::matches::Match;
 use wayside_model::vectors::{LOOKAHEAD, prefetch_at};
 
 use super::Share;
-use super::agents::{Agents, Arrivals};
+use super::agents::Agents;
+use super::arrivals::Arrivals;
 use super::bind::{Among, Outlet, Site};
 use super::frame::Frame;
 use super::guard::{Guard, Sieve};

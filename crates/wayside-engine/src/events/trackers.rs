@@ -14,7 +14,8 @@ use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
 use wayside_model::vectors::Vectors;
 
-use super::agents::{Agents, Arrival, Arrivals};
+use super::agents::Agents;
+use super::arrivals::{Arrival, Arrivals};
 use super::frame::{Column, Frame};
 use super::motion::{self, Course, Paces, Trail};
 use super::presence::Presence;

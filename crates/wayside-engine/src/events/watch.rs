@@ -12,7 +12,7 @@ use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
 use wayside_model::vectors::prefetch_at;
 
-use super::agents::{Arrival, Arrivals};
+use super::arrivals::{Arrival, Arrivals};
 use super::frame::{Frame, Numbers};
 use super::reading::{Reading, evaluate};
 

@@ -193,8 +193,12 @@ impl Builder<'_> {
             + if schedule.windows.clock.is_some() { Duration::DAY } else { Duration::ZERO };
         let label = format!("group by {} every {every}", self.names(key.iter().copied()));
         let home = self.home_for(&key, &[input]);
-        let action =
-            Action::Group(Group { key, schedule, items, variables: self.rule.variables.len() });
+        let action = Action::Group(Box::new(Group {
+            key,
+            schedule,
+            items,
+            variables: self.rule.variables.len(),
+        }));
         (self.add(vec![input], action, home, Timing { delay, span, notice: span }, label), values)
     }
 
@@ -318,7 +322,7 @@ impl Builder<'_> {
             let input = self.after(vec![place], Action::Headcount(counted, history), label);
             inputs.extend((!inputs.contains(&input)).then_some(input));
         }
-        self.add(inputs, Action::Bind(binder), Home::Key(step.lead), timing, label)
+        self.add(inputs, Action::Bind(binder.into()), Home::Key(step.lead), timing, label)
     }
 
     /// The transitions for what the event alone decides. Terms that need zones or other agents go

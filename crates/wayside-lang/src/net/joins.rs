@@ -82,7 +82,7 @@ impl Builder<'_> {
             .unwrap_or("and");
         let label = operator.within.map_or(name.into(), |within| format!("{name} within {within}"));
         let (home, label) = (self.home_for(&waiting.key, &inputs), self.keyed(label, &waiting.key));
-        let action = Action::Pair(Pair { waiting, operator, filter });
+        let action = Action::Pair(Box::new(Pair { waiting, operator, filter }));
         self.add(inputs.into(), action, home, Timing { delay, span, notice: span }, label)
     }
 
@@ -172,7 +172,7 @@ impl Builder<'_> {
             parts[1..].iter().map(|part| if part.is_no { "then no" } else { "then" }).collect();
         let label = self.keyed(format!("{} within {within}", words.join(", ")), &waiting.key);
         let home = self.home_for(&waiting.key, &inputs);
-        let action = Action::Sequence(Sequence {
+        let action = Action::Sequence(Box::new(Sequence {
             waiting,
             within,
             variables: bound.len(),
@@ -180,7 +180,7 @@ impl Builder<'_> {
             parts: compiled,
             checks,
             is_chain,
-        });
+        }));
         self.add(inputs, action, home, Timing { delay, span, notice: span }, label)
     }
 }

@@ -98,17 +98,17 @@ pub enum Action {
     Choice,
     /// Its inputs are an input place, perhaps a guard, a watch for each of its partners, and the
     /// headcounts that it reads.
-    Bind(Binder),
+    Bind(Box<Binder>),
     Run(Run),
-    Sequence(Sequence),
-    Pair(Pair),
+    Sequence(Box<Sequence>),
+    Pair(Box<Pair>),
     Either,
     /// Filters, then appends the text of a group's values to the binding.
     Select {
         filter: Option<Expr<Held>>,
         keys: Vec<Expr<Held>>,
     },
-    Group(Group),
+    Group(Box<Group>),
     /// Replaces the slots with the emitted values.
     Values {
         values: Vec<Expr<Held>>,

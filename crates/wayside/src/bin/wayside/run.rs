@@ -81,7 +81,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
         ));
     }
     // Freeing thousands of rules takes longer than leaving them to the system.
-    std::mem::forget(program);
+    std::mem::forget((program, summary.spent));
     signals.exit_status().map_or(Ok(()), |status| Err(Failure::Signal(status)))
 }
 
