@@ -118,3 +118,29 @@ pub fn identity(binding: &Binding, stamp: Stamp, at: Time, digest: u64) -> u64 {
     let subjects = binding.iter().map(|id| id.as_ref().map_or(0, |id| hash_bytes(id.as_bytes())));
     subjects.chain([stamp.start, stamp.end, at].map(|time| time.0 as u64)).fold(digest, combine)
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn short_keys_give_the_order_of_the_output() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let ids = ["", "a", "a\0", "b", "\u{e9}", "bus-00000001", "bus-000000010", "bus-000000011"];
+        let new = |digest| {
+            let mut id = || ids.choose(&mut random).filter(|it| !it.is_empty()).map(Text::new);
+            let (binding, at) = ([id(), id()].into(), Time(random.random_range(-1..2)));
+            let (stamp, last) = (Stamp { start: at, end: at }, Turn { time: at, rank: 0 });
+            let (location, values, parts) = Default::default();
+            let rule = random.random_range(255..258);
+            Match { rule, at, stamp, binding, variables: 2, location, values, parts, last, digest }
+        };
+        let matches: Vec<Match> = (0..2000).map(new).collect();
+        let mut plain = Vec::from_iter(&matches);
+        plain.sort_by(|a, b| a.line_order(b));
+        assert!(Match::sorted(matches.iter()) == plain);
+    }
+}

@@ -124,3 +124,22 @@ impl Respelt {
         span(start, start + cell.len())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_that_differs_in_any_byte_or_in_length_is_no_repeat() {
+        for length in 0..40 {
+            let same = "7".repeat(length);
+            let changed = (0..length).map(|at| format!("{}8{}", &same[..at], &same[at + 1..]));
+            for other in changed.chain([format!("{same}7")]) {
+                let mut text = String::new();
+                let cells =
+                    [&same, &same, &same, &other, &same].map(|it| Span::append(&mut text, it));
+                assert_eq!(repeats(text.as_bytes(), cells[0], &cells[1..]), 2, "{other}");
+            }
+        }
+    }
+}

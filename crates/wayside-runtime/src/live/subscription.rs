@@ -23,7 +23,7 @@ pub struct Compiled {
     pub(super) subscription: Subscription,
     /// With none, the program has only been checked.
     pub(super) form: Option<Form>,
-    pub(super) program: Program,
+    pub(super) program: Box<Program>,
     writer: OnceLock<MatchWriter>,
 }
 
@@ -97,7 +97,7 @@ impl Subscription {
         let program = wayside_lang::compile(&self.source, &files, form.map(Form::schema).as_ref())?;
         self.uploads
             .retain(|(name, _)| program.files.iter().any(|path| within(path, name).is_some()));
-        Ok(Compiled { subscription: self, form, program, writer: OnceLock::new() })
+        Ok(Compiled { subscription: self, form, program: program.into(), writer: OnceLock::new() })
     }
 }
 
@@ -117,7 +117,7 @@ impl Compiled {
 
     /// [`Match::rule`] counts among its own rules.
     pub(super) fn found(&self, found: &Match) -> Found {
-        let Program { rules, schema, .. } = &self.program;
+        let Program { rules, schema, .. } = &*self.program;
         let new =
             || MatchWriter::new(Format::Jsonl, self.program.headings(), schema.time, schema.place);
         let (rule, mut line) = (&rules[found.rule as usize].name, Vec::new());
