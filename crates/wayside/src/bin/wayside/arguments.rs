@@ -39,6 +39,9 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "text")]
         format: NetFormat,
     },
+    /// Serve streams, subscriptions and matches over HTTP
+    #[cfg(feature = "server")]
+    Serve(crate::serve::Serve),
 }
 
 #[derive(Clone, Copy, ValueEnum)]

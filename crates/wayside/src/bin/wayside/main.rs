@@ -7,6 +7,8 @@ mod inspect;
 mod library;
 mod rules;
 mod run;
+#[cfg(feature = "server")]
+mod serve;
 mod signals;
 mod sinks;
 mod terminal;
@@ -54,6 +56,8 @@ fn main() -> ExitCode {
         Command::Inspect(arguments) => inspect::inspect(&arguments),
         Command::Library { name } => library::show(name.as_deref()),
         Command::Explain { subject, .. } => explain(&subject),
+        #[cfg(feature = "server")]
+        Command::Serve(arguments) => serve::serve(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,137 @@
+//! The file of settings. `docs/server.md` states them for users.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wayside_model::suggest::{printable, quote};
+use wayside_model::time::Duration;
+use wayside_runtime::RunError;
+
+use crate::times::Period;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub data: Option<PathBuf>,
+    pub listen: Option<SocketAddr>,
+    pub(crate) log: Log,
+    pub(crate) keep: Keep,
+    pub(crate) streams: Streams,
+    limits: Limits,
+    /// By user, the limits that differ.
+    limits_of: BTreeMap<String, toml::Table>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Log {
+    pub format: LogFormat,
+    /// Whether every request gets a line.
+    pub requests: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keep {
+    pub matches: Period,
+    pub events: Period,
+    /// Records for each stream.
+    pub set_aside: u32,
+}
+
+impl Default for Keep {
+    fn default() -> Keep {
+        let days = |days: i64| Period(Duration(days * Duration::DAY.0));
+        Keep { matches: days(30), events: days(7), set_aside: 1000 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Streams {
+    /// How many requests with events may be under way for one stream.
+    pub queue: NonZeroU16,
+    pub checkpoint_every: Period,
+    pub checkpoint_bytes: u64,
+}
+
+impl Default for Streams {
+    fn default() -> Streams {
+        Streams {
+            queue: const { NonZeroU16::new(32).unwrap() },
+            checkpoint_every: Period(Duration::MINUTE),
+            checkpoint_bytes: 256 << 20,
+        }
+    }
+}
+
+/// What one user may have and do.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub subscriptions: u64,
+    pub rules: u64,
+    pub uploads: u64,
+    pub upload_bytes: u64,
+    pub body_bytes: u64,
+    #[schema(value_type = u32)]
+    pub requests_per_second: NonZeroU32,
+    /// Open responses of server-sent events.
+    pub followers: u16,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            subscriptions: 10_000,
+            rules: 100_000,
+            uploads: 1000,
+            upload_bytes: 1 << 30,
+            body_bytes: 64 << 20,
+            requests_per_second: const { NonZeroU32::new(10_000).unwrap() },
+            followers: 100,
+        }
+    }
+}
+
+impl Settings {
+    /// A relative `data` is taken from the file's own folder.
+    pub fn read(path: &Path) -> Result<Settings, RunError> {
+        let name = printable(&path.display().to_string());
+        let text = std::fs::read_to_string(path).map_err(RunError::io(format!("read {name}")))?;
+        let refuse = |why: String| RunError::NotUnderstood(format!("{name}: {}", why.trim_end()));
+        let mut settings: Settings = toml::from_str(&text).map_err(|it| refuse(it.to_string()))?;
+        for (user, own) in &settings.limits_of {
+            let overlaid = settings.overlaid(own);
+            overlaid.map_err(|why| refuse(format!("in the limits of {}: {why}", quote(user))))?;
+        }
+        settings.data = settings.data.map(|data| path.parent().unwrap_or(path).join(data));
+        Ok(settings)
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 7878).into())
+    }
+
+    pub(crate) fn limits(&self, user: &str) -> Limits {
+        self.limits_of.get(user).and_then(|own| self.overlaid(own).ok()).unwrap_or(self.limits)
+    }
+
+    fn overlaid(&self, own: &toml::Table) -> Result<Limits, String> {
+        let mut table = toml::Table::try_from(self.limits).map_err(|it| it.to_string())?;
+        table.extend(own.clone());
+        table.try_into().map_err(|it: toml::de::Error| it.to_string())
+    }
+}

@@ -1,0 +1,76 @@
+-- Times are milliseconds. Numbers are never used again, because logs and clients remember them.
+
+CREATE TABLE users (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    rights TEXT NOT NULL,
+    token_hash TEXT NOT NULL UNIQUE,
+    last_cursor INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE streams (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    settings TEXT NOT NULL,
+    -- All matches up to here are stored.
+    seal INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE uploads (
+    owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    file TEXT NOT NULL,
+    sha256 TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (owner, name)
+) STRICT;
+
+-- One that is removed keeps its row, so that its matches can still name it.
+CREATE TABLE subscriptions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    stream INTEGER NOT NULL REFERENCES streams,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('active', 'paused', 'removed')),
+    version INTEGER NOT NULL,
+    rules INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX subscription_names ON subscriptions (owner, stream, name) WHERE state != 'removed';
+
+CREATE TABLE versions (
+    subscription INTEGER NOT NULL REFERENCES subscriptions ON DELETE CASCADE,
+    version INTEGER NOT NULL,
+    made INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    -- Pairs of a name and a file.
+    uploads TEXT NOT NULL,
+    PRIMARY KEY (subscription, version)
+) STRICT;
+
+-- Each user's cursors count from 1 with no gaps, so they tell nothing of other users.
+CREATE TABLE matches (
+    owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    cursor INTEGER NOT NULL,
+    stored INTEGER NOT NULL,
+    subscription INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    rule TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    agents TEXT NOT NULL,
+    x REAL,
+    y REAL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (owner, cursor)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE set_aside (
+    stream INTEGER NOT NULL REFERENCES streams,
+    number INTEGER NOT NULL,
+    sender INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    verdict TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (stream, number)
+) STRICT;

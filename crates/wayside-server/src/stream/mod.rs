@@ -1,0 +1,161 @@
+//! A stream, as the rest of the server sees it: a queue to its thread, and what that last reported.
+
+mod health;
+mod receipts;
+mod settings;
+mod worker;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use wayside_model::event::Event;
+use wayside_model::time::Time;
+use wayside_runtime::RunError;
+use wayside_runtime::live::{Form, LiveStream, Receipt, Status, Work};
+
+pub use self::health::{Health, State};
+pub use self::receipts::Outcome;
+pub use self::settings::{Clock, StreamSettings};
+use self::worker::Worker;
+use crate::app::App;
+use crate::lock;
+use crate::refusal::{Answer, Refusal};
+use crate::server::STACK_BYTES;
+use crate::store::StoredStream;
+use crate::times::now;
+
+/// How long a request waits for a place in the queue.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Stream {
+    pub number: u64,
+    pub name: String,
+    opened: Time,
+    settings: Mutex<StreamSettings>,
+    report: Mutex<Report>,
+    /// Bounded by `places`, except for changes, of which each user has one under way at most.
+    queue: mpsc::Sender<Job>,
+    places: Arc<Semaphore>,
+    capacity: usize,
+    thread: Mutex<Option<JoinHandle<Result<(), RunError>>>>,
+}
+
+/// Kept apart from the thread, so that it can be read while that is busy or stuck.
+struct Report {
+    status: Status,
+    fault: Option<String>,
+    /// By subscription, why it does not run.
+    stopped: HashMap<u64, String>,
+}
+
+enum Job {
+    Commit(Work, Ticket),
+    Vehicles(oneshot::Sender<Vec<Event>>, Place),
+    Stop,
+}
+
+struct Ticket {
+    reply: oneshot::Sender<Answer<Receipt>>,
+    /// With none, the work is a change that the store holds already.
+    place: Option<Place>,
+}
+
+/// A user's place in a stream's queue.
+pub struct Place {
+    user: u64,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Stream {
+    /// Replays the log, brings it in line with the store, and starts the thread.
+    pub fn start(app: &Arc<App>, stored: StoredStream) -> Result<Arc<Stream>, RunError> {
+        let StoredStream { number, name, settings, seal } = stored;
+        let (folder, uploads) = (app.folder.stream(number)?, app.folder.uploads());
+        let live = LiveStream::open(&folder, &uploads, settings.timing(), seal, now())?;
+        let ((queue, jobs), capacity) = (mpsc::channel(), app.settings.streams.queue.get().into());
+        let report = Report { status: live.status(), fault: None, stopped: HashMap::new() };
+        let stream = Arc::new(Stream {
+            number,
+            name,
+            opened: now(),
+            settings: settings.into(),
+            report: report.into(),
+            queue,
+            places: Arc::new(Semaphore::new(capacity)),
+            capacity,
+            thread: Mutex::default(),
+        });
+        let worker = Worker::new(app.clone(), stream.clone(), live);
+        let builder = std::thread::Builder::new().name(format!("stream {number}"));
+        let thread = builder.stack_size(STACK_BYTES).spawn(move || worker.run(&jobs));
+        *lock(&stream.thread) = Some(thread.map_err(RunError::io("start a stream's thread"))?);
+        Ok(stream)
+    }
+
+    /// Finishes what is queued, and writes a checkpoint.
+    pub fn stop(&self) -> Result<(), RunError> {
+        let _ = self.queue.send(Job::Stop);
+        let thread = lock(&self.thread).take();
+        thread.map_or(Ok(Ok(())), JoinHandle::join).unwrap_or_else(|_| {
+            Err(RunError::io("shut down")(std::io::Error::other(self.ended().error)))
+        })
+    }
+
+    pub fn settings(&self) -> MutexGuard<'_, StreamSettings> {
+        lock(&self.settings)
+    }
+
+    pub fn status(&self) -> Status {
+        lock(&self.report).status
+    }
+
+    pub fn form(&self) -> Option<Form> {
+        self.status().form
+    }
+
+    pub fn why_stopped(&self, subscription: u64) -> Option<String> {
+        lock(&self.report).stopped.get(&subscription).cloned()
+    }
+
+    /// Taken before a body is read, so that the queue bounds the memory that bodies take too.
+    pub async fn place(&self, user: u64) -> Answer<Place> {
+        match tokio::time::timeout(PATIENCE, self.places.clone().acquire_owned()).await {
+            Ok(Ok(permit)) => Ok(Place { user, _permit: permit }),
+            _ => Err(Refusal::unavailable(format!(
+                "the stream is busy with {} other requests; send this again shortly",
+                self.capacity
+            ))),
+        }
+    }
+
+    /// Returns once the work is on disk, and on a recorded stream its matches too.
+    pub async fn commit(&self, work: Work, place: Place) -> Answer<Receipt> {
+        self.enqueue(work, Some(place)).await.map_err(|_| self.ended())?
+    }
+
+    /// Tells the stream of a change that is stored already, and blocks until it holds. If this
+    /// fails, the stream makes the change by itself as soon as it can.
+    pub fn apply(&self, change: Work) -> Answer<()> {
+        self.enqueue(change, None).blocking_recv().map_err(|_| self.ended())?.map(drop)
+    }
+
+    pub async fn vehicles(&self, place: Place) -> Answer<Vec<Event>> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.queue.send(Job::Vehicles(reply, place));
+        answer.await.map_err(|_| self.ended())
+    }
+
+    /// If the thread has ended the job is dropped, which its receiver notices.
+    fn enqueue(&self, work: Work, place: Option<Place>) -> oneshot::Receiver<Answer<Receipt>> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.queue.send(Job::Commit(work, Ticket { reply, place }));
+        answer
+    }
+
+    fn ended(&self) -> Refusal {
+        Refusal::unavailable(format!("the thread of `{}` has ended; restart the server", self.name))
+    }
+}
