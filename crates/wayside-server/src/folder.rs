@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use wayside_model::suggest::printable;
 use wayside_runtime::RunError;
 
+const UNFINISHED: &str = ".unfinished-upload-";
+
 pub struct DataFolder {
     path: PathBuf,
     /// The system lets go of it however the process ends.
@@ -20,12 +22,21 @@ impl DataFolder {
             for part in ["uploads", "streams"] {
                 make_private(&path.join(part))?;
             }
-            let lock = File::create(path.join("lock"))?;
+            let lock = touch(&path.join("lock"))?;
             lock.try_lock().map_err(|error| match error {
                 TryLockError::WouldBlock => io::Error::other("another server is using it"),
                 TryLockError::Error(cause) => cause,
             })?;
-            Ok(DataFolder { path: path.into(), _lock: lock })
+            let folder = DataFolder { path: path.into(), _lock: lock };
+            if !folder.database().exists() {
+                // A new database would take the old logs for those of its own streams.
+                if fs::read_dir(path.join("streams"))?.next().is_some() {
+                    return Err(io::Error::other("it has streams, but `wayside.db` is missing"));
+                }
+                touch(&folder.database())?;
+                sync_folder(path)?;
+            }
+            Ok(folder)
         };
         let name = printable(&path.display().to_string());
         open().map_err(RunError::io(format!("open the data folder {name}")))
@@ -51,7 +62,7 @@ impl DataFolder {
     pub fn write_upload(&self, owner: u64, hash: &str, bytes: &[u8]) -> Result<String, RunError> {
         let (folder, name) = (self.uploads(), format!("{owner}-{hash}"));
         let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, &folder)?;
             file.write_all(bytes)?;
             file.as_file().sync_all()?;
             file.persist(folder.join(&name))?;
@@ -67,6 +78,7 @@ impl DataFolder {
         for entry in fs::read_dir(self.uploads()).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if name.starts_with(&prefix)
+                && is_upload(&name)
                 && !needed.contains(&name)
                 && let Err(error) = fs::remove_file(entry.path())
             {
@@ -74,6 +86,20 @@ impl DataFolder {
             }
         }
     }
+}
+
+/// The data folder may be one that held other things before, and those stay.
+fn is_upload(file: &str) -> bool {
+    let is_stored = |(owner, hash): (&str, &str)| owner.parse::<u64>().is_ok() && hash.len() == 64;
+    file.starts_with(UNFINISHED) || file.split_once('-').is_some_and(is_stored)
+}
+
+/// Opens a file, which if it is new is for this account's eyes only.
+fn touch(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).write(true).truncate(false).open(path)
 }
 
 /// Makes a folder and those above it, for this account's eyes only, so that they outlast a power cut.

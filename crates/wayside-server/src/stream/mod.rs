@@ -52,7 +52,7 @@ struct Report {
 }
 
 enum Job {
-    Commit(Work, Ticket),
+    Commit(Box<Work>, Ticket),
     Vehicles(oneshot::Sender<Vec<Event>>, Place),
     Stop,
 }
@@ -151,7 +151,7 @@ impl Stream {
     /// If the thread has ended the job is dropped, which its receiver notices.
     fn enqueue(&self, work: Work, place: Option<Place>) -> oneshot::Receiver<Answer<Receipt>> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.queue.send(Job::Commit(work, Ticket { reply, place }));
+        let _ = self.queue.send(Job::Commit(work.into(), Ticket { reply, place }));
         answer
     }
 

@@ -77,7 +77,7 @@ impl Worker {
             for job in jobs.recv_timeout(pause).into_iter().chain(jobs.try_iter()) {
                 match job {
                     Job::Commit(piece, ticket) => {
-                        work.push(piece);
+                        work.push(*piece);
                         tickets.push(ticket);
                     }
                     Job::Vehicles(reply, _place) => {

@@ -1,6 +1,7 @@
 //! Starting, watching and stopping the server.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -40,6 +41,22 @@ fn a_folder_has_one_server() {
     let (status, message) = refused(&server.folder);
     assert!(status == Some(1) && message.contains("another server is using it"), "{message}");
     server.admin.with_token("").get("/healthz").is(200);
+}
+
+#[test]
+fn a_folder_is_private_keeps_what_else_it_held_and_needs_its_database() {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir_all(folder.path().join("data/uploads")).unwrap();
+    fs::write(folder.path().join("data/uploads/1-photo.jpg"), "mine").unwrap();
+    let mut server = Server::start_in(folder, "", Some(ADMIN_TOKEN));
+    server.admin.add_recorded_stream("s");
+    for name in ["data/wayside.db", "data/wayside.db-wal", "data/streams"] {
+        assert_eq!(fs::metadata(server.path(name)).unwrap().mode() & 0o077, 0, "{name}");
+    }
+    assert!(server.path("data/uploads/1-photo.jpg").exists());
+    server.kill();
+    fs::remove_file(server.path("data/wayside.db")).unwrap();
+    assert!(refused(&server.folder).1.contains("`wayside.db` is missing"));
 }
 
 #[test]
