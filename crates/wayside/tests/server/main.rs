@@ -5,6 +5,7 @@
 mod client;
 mod crashes;
 mod event_base;
+mod fixture;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod limits;
