@@ -47,21 +47,20 @@ def writing(command: list[str], output: Path) -> Run:
     return Run(seconds, matches)
 
 
-def peak_megabytes(command: list[str]) -> dict[str, float]:
-    """All resident memory, and the part that is no mapped file. Linux only.
+def peak_megabytes(command: list[str]) -> float:
+    """All resident memory, the program's own code included, in a run that is not timed.
 
-    The kernel keeps no peak of the latter, so it is sampled, in a run that is not timed.
+    A child's own `getrusage` would count this process too, so the peak is read from Linux's /proc.
     """
-    peaks = {"VmHWM": 0, "RssAnon": 0}
+    peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
-            for field, kilobytes in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
-                peaks[field] = max(peaks[field], int(kilobytes))
+            peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
             time.sleep(0.001)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return {"resident": peaks["VmHWM"] * 1024e-6, "anonymous": peaks["RssAnon"] * 1024e-6}
+    return peak * 1024e-6
 
 
 @dataclass

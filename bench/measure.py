@@ -32,7 +32,7 @@ VARIANTS = ["degrees", "jsonl", "tenfold"]
 # A contender that has been timed for this long, and at least three times, runs no more.
 ENOUGH_SECONDS = 4
 # A JVM's rate still climbs in its second and third short runs.
-WARM_UP_SECONDS, WARM_UP_RUNS = 5, 4
+WARM_UP_SECONDS, WARM_UP_RUNS, FEWEST_WARM_UP_RUNS = 5, 4, 3
 
 
 @dataclass
@@ -140,6 +140,6 @@ def checked(label: str, contender: Contender) -> float:
 
 def warm_up(label: str, contender: Contender) -> None:
     seconds = 0.0
-    for _ in range(contender.warm_up_runs):
-        if seconds < WARM_UP_SECONDS:
+    for done in range(contender.warm_up_runs):
+        if seconds < WARM_UP_SECONDS or done < FEWEST_WARM_UP_RUNS:
             seconds += checked(label, contender)

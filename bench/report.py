@@ -44,14 +44,14 @@ def rate_table(
 
 
 def memory_table(results: Results) -> str:
-    def cell(peak: dict[str, float] | None) -> str:
-        return f"{peak['anonymous']:.0f} ({peak['resident']:.0f})" if peak else ""
+    def cell(peak: float | None) -> str:
+        return f"{peak:.0f}" if peak else ""
 
     rows = [
         [f"`{workload}`", *(cell(peaks.get(contender)) for contender in MEMORY.values())]
         for workload, peaks in results.megabytes.items()
     ]
-    return table(["MB (with mapped files)", *MEMORY], rows)
+    return table(["peak MB, 2 threads", *MEMORY], rows)
 
 
 def tables(results: Results) -> dict[str, str]:

@@ -14,7 +14,7 @@ class Results:
     """By workload, and then by contender, as in `flink/2` for two threads or slots."""
 
     seconds: dict[str, dict[str, list[float]]] = field(default_factory=dict)
-    megabytes: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    megabytes: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -23,11 +23,15 @@ class Results:
     def save(self, file: Path) -> None:
         file.write_text(json.dumps(asdict(self), indent=1))
 
-    def median(self, workload: str, contender: str) -> float | None:
+    def runs(self, workload: str, contender: str) -> list[float]:
         """A contender with no count of threads stands for the faster of its counts."""
-        runs = self.seconds.get(workload, {})
-        names = [name for name in runs if contender in (name, name.split("/")[0])]
-        return min((statistics.median(runs[name]) for name in names), default=None)
+        all_runs = self.seconds.get(workload, {}).items()
+        own = [runs for name, runs in all_runs if contender in (name, name.split("/")[0])]
+        return min(own, key=statistics.median, default=[])
+
+    def median(self, workload: str, contender: str) -> float | None:
+        runs = self.runs(workload, contender)
+        return statistics.median(runs) if runs else None
 
     def rate(self, workload: str, contender: str) -> float | None:
         """In millions of events a second."""
@@ -37,5 +41,10 @@ class Results:
 
     def ratios(self, over: str, under: str) -> dict[str, float]:
         """One contender's time over another's, on each workload that both ran."""
-        times = {it: (self.median(it, over), self.median(it, under)) for it in self.seconds}
-        return {workload: a / b for workload, (a, b) in times.items() if a and b}
+        times = {it: (self.runs(it, over), self.runs(it, under)) for it in self.seconds}
+        # Only the rounds that both ran count, since the machine's speed drifts.
+        return {
+            workload: statistics.median(a[: len(b)]) / statistics.median(b[: len(a)])
+            for workload, (a, b) in times.items()
+            if a and b
+        }

@@ -47,7 +47,7 @@ def targets(results: Results) -> list[Target]:
     rust = {it: ratio for it, ratio in ratios("rust/1", "wayside/1").items() if it in SIX}
     compiling = results.median("rules_10k", "compile/1")
     memory = {
-        workload: max(peak["anonymous"] for it, peak in peaks.items() if it != "tenfold/2")
+        workload: max(peak for it, peak in peaks.items() if it != "tenfold/2")
         for workload, peaks in results.megabytes.items()
         if peaks
     }
@@ -72,6 +72,6 @@ def targets(results: Results) -> list[Target]:
     found += [
         Target("Time of ten times the fleet", ratios("tenfold/2", "wayside/2"), "at most", 12),
         Target("Compiling 10,000 rules", {"all": compiling} if compiling else {}, "under", 1, " s"),
-        Target("Peak memory, mapped files aside", memory, "under", 100, " MB"),
+        Target("Peak memory with 10,000 vehicles", memory, "under", 100, " MB"),
     ]
     return [target for target in found if target.values]

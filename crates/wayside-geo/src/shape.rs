@@ -51,7 +51,8 @@ impl Shape {
             let mut paths: Vec<Path> = Vec::with_capacity(chains.len());
             for mut points in chains.into_iter().filter(|points| !points.is_empty()) {
                 points.iter().try_for_each(|&point| check_range(point, space))?;
-                if is_area && points.last() != points.first() {
+                if is_area {
+                    points.reserve_exact(1);
                     points.push(points[0]);
                 }
                 if space == Space::Degrees {

@@ -164,6 +164,9 @@ fn rings_round_a_pole_and_round_the_world() {
             && cap.contains(at(180.0, 81.0))
             && !cap.contains(at(60.0, 79.0))
     );
+    // Its first corner counts as often as it is written, and once more.
+    let tilted = shape("POLYGON((0 25, 120 -30, -120 -30, 0 25))", 0.0, Space::Degrees);
+    assert!(tilted.contains(at(10.0, 85.0)) && !tilted.contains(at(10.0, -85.0)));
     let belt =
         shape("POLYGON((-180 -10, 180 -10, 180 10, -180 10, -180 -10))", 0.0, Space::Degrees);
     assert!(belt.contains(at(0.0, 0.0)) && !belt.contains(at(0.0, 11.0)));

@@ -67,6 +67,8 @@ pub struct Pool<'a, 'b> {
     depth: usize,
     /// A stream has no end at which to check the unit of speed.
     checks_as_it_goes: bool,
+    /// Not on a stream, nor with more threads than cores, where it would only waste them.
+    may_spin: bool,
 }
 
 type Held<'p, 'a, 'b> = MutexGuard<'p, Board<'a, 'b>>;
@@ -84,6 +86,8 @@ pub fn drive<'a>(
         epoch: 0,
         round: 0,
     };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let may_spin = (2..=cores).contains(&threads) && !feed.may_block();
     let board = Board {
         feed: Some(feed),
         pulled: 0,
@@ -106,6 +110,7 @@ pub fn drive<'a>(
         rounds,
         depth,
         checks_as_it_goes,
+        may_spin,
     };
     std::thread::scope(|scope| {
         for worker in 1..threads {
@@ -178,7 +183,7 @@ impl<'a, 'b> Pool<'a, 'b> {
                 self.take(board)
             } else if let Some(feed) = board.feed.take_if(|feed| can_pull && !feed.may_block()) {
                 self.pull(board, feed)
-            } else if shards > 1 && idle_since.is_none_or(|since| since.elapsed() < PATIENCE) {
+            } else if self.may_spin && idle_since.is_none_or(|since| since.elapsed() < PATIENCE) {
                 self.spin(board, *idle.insert(idle_since.unwrap_or_else(Instant::now)))
             } else if let Some(other) = (0..shards).find(|&it| board.is_ready(it)) {
                 self.step(board, other)

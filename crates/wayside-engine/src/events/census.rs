@@ -39,12 +39,18 @@ impl Census {
         &mut self,
         block: &Block<'_>,
         arrivals: &Arrivals,
-        stream: &StreamPlan,
+        (stream, forget): (&StreamPlan, Duration),
         stats: &mut Stats,
     ) {
         if !stream.linking_gaps.is_empty() || stream.needs_frequent_events {
-            let silences =
-                || arrivals.list.iter().map(|it| it.silence).filter(|&it| it != Duration::FOREVER);
+            // After a longer one an agent may or may not still be known, depending on its shard.
+            let silences = || {
+                arrivals
+                    .list
+                    .iter()
+                    .map(|it| it.silence)
+                    .filter(|&it| it <= forget.max(stream.forget))
+            };
             let longer_than = |gap| silences().filter(|&silence| silence > gap).count() as u64;
             stats.steps += longer_than(Duration::ZERO);
             stats.sparse_steps +=

@@ -161,7 +161,7 @@ impl Stream {
                 &mut self.arrivals,
                 stats,
             );
-            self.census.note(&block, &self.arrivals, stream, stats);
+            self.census.note(&block, &self.arrivals, (stream, plan.forget), stats);
             if plan.options.checks_speed_unit {
                 self.speed_check.note(&block, &self.arrivals, stream.space, stats);
             }

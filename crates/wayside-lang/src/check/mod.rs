@@ -123,7 +123,7 @@ pub fn compile(
     checker.check_uses(&file.uses);
     let forget = checker.settings.forget;
     // A broken declaration would only make misleading errors in the rules that use it.
-    let rules = if checker.has_errors() { Vec::new() } else { checker.check_rules(&file.rules) };
+    let rules = if checker.has_errors() { Vec::new() } else { checker.check_rules(file.rules) };
     checker.point_at_uses(&file.uses);
     checker.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     if checker.has_errors() {

@@ -1,5 +1,6 @@
 //! One rule: its variables, and the clauses around its pattern.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use wayside_geo::layer::Layer;
@@ -116,30 +117,32 @@ impl RuleScope {
 }
 
 impl Checker<'_> {
-    pub(super) fn check_rules(&mut self, written: &[syntax::Rule]) -> Vec<Arc<Rule>> {
+    pub(super) fn check_rules(&mut self, written: Vec<syntax::Rule>) -> Vec<Arc<Rule>> {
         if written.is_empty() {
             let error = Diagnostic::error(Span::default(), "there is no rule in this file");
             self.report(error.help("a rule looks like `rule fast each v when v(speed > 50 km/h)`"));
         }
         self.rule_names = written.iter().map(|rule| rule.name.text.clone()).collect();
         let (file_settings, mut rules) = (self.settings.clone(), Vec::new());
+        let sources = written.iter().flat_map(|it| &it.variables).flat_map(|it| &it.sources);
+        let read: BTreeSet<&str> = sources.map(|it| it.text.as_str()).collect();
+        let unread =
+            written.iter().filter(|it| it.is_hidden && !read.contains(it.name.text.as_str()));
+        let unread = Vec::from_iter(unread.map(|rule| rule.name.span));
+        // Each is freed once it is checked, to make room for what it became.
         for rule in written {
             (self.settings, self.rule) = (file_settings.clone(), RuleScope::default());
             let mut sources = rule.variables.iter().flat_map(|variable| &variable.sources);
             let reads_broken_rule =
                 sources.any(|name| matches!(self.rules.get(&name.text), Some(None)));
             let checked =
-                if reads_broken_rule { None } else { self.attempt(|it| it.check_rule(rule)) };
+                if reads_broken_rule { None } else { self.attempt(|it| it.check_rule(&rule)) };
             let checked = checked.map(Arc::new);
             rules.extend(checked.clone());
             self.attempt(|it| declare(&mut it.rules, &rule.name, checked));
         }
-        for rule in written.iter().filter(|rule| rule.is_hidden) {
-            let mut sources =
-                written.iter().flat_map(|it| &it.variables).flat_map(|it| &it.sources);
-            if !sources.any(|source| source.text == rule.name.text) {
-                self.report(Diagnostic::warning(rule.name.span, "no rule reads this hidden rule"));
-            }
+        for span in unread {
+            self.report(Diagnostic::warning(span, "no rule reads this hidden rule"));
         }
         rules
     }

@@ -53,6 +53,16 @@ fn within<'a>(path: &'a str, name: &str) -> Option<&'a Path> {
     rest.components().all(|it| matches!(it, Component::Normal(_))).then_some(rest)
 }
 
+/// The user knows an upload by its name, and need not learn where the server keeps it. A message
+/// may quote only the start of a long path.
+fn renamed(message: &str, on_disk: &str, name: &str) -> String {
+    let quoted = |part: &str| match part.strip_suffix("...") {
+        Some(start) if !start.is_empty() && on_disk.starts_with(start) => format!("{name}/..."),
+        _ => part.replace(on_disk, name),
+    };
+    Vec::from_iter(message.split('`').map(quoted)).join("`")
+}
+
 impl Uploads<'_> {
     fn read<T>(
         &self,
@@ -69,10 +79,9 @@ impl Uploads<'_> {
             });
         };
         let inner: PathBuf = Path::new(&file).components().chain(rest.components()).collect();
-        // The user knows it by its name, and need not learn where the server keeps it.
         let on_disk = self.folder.join(&file).display().to_string();
         read(&Folder(self.folder.into()), &inner.to_string_lossy())
-            .map_err(|why| why.replace(&on_disk, &name))
+            .map_err(|why| renamed(&why, &on_disk, &name))
     }
 }
 
@@ -132,6 +141,24 @@ impl Compiled {
             subjects: found.subjects().map(|it| it.1.clone()).collect(),
             point: found.location.point(),
             json: String::from_utf8_lossy(line.trim_ascii_end()).into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wayside_model::suggest::quote;
+
+    use super::renamed;
+
+    #[test]
+    fn a_message_has_no_part_of_a_path_on_the_server() {
+        for length in [1, 40, 80] {
+            let on_disk = format!("/srv/data/uploads/{}", "7".repeat(length));
+            let message =
+                format!("{on_disk}: name one, as in {}", quote(&format!("{on_disk}/stops.txt")));
+            let told = renamed(&message, &on_disk, "feed.zip");
+            assert!(told.starts_with("feed.zip: name one, as in `feed.zip/"), "{told}");
         }
     }
 }

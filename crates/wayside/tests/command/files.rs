@@ -157,3 +157,16 @@ fn a_nul_in_rules_is_named() {
     let ran = wayside(folder_with([("r", "# fine\nrule\0")]), &["check", "r"]);
     assert!(ran.err.contains("line 2 has a NUL"), "{}", ran.err);
 }
+
+#[test]
+fn silences_past_forget_are_no_steps_on_any_number_of_threads() {
+    let rules = "set forget = 8 s set max_gap = 5 s rule r each v when v(moved > 1 m)";
+    let reports = [(0, 0..50), (6, 0..50), (100, 0..50), (106, 0..10)];
+    let rows =
+        reports.map(|(time, ids)| String::from_iter(ids.map(|id| format!("v{id},{time},0,0\n"))));
+    let folder = folder_with([("r", rules), ("e.csv", &format!("id,time,x,y\n{}", rows.concat()))]);
+    for threads in ["1", "5"] {
+        let said = wayside(&folder, &["run", "r", "e.csv", "--threads", threads]).err;
+        assert!(said.contains("60 of 60 steps"), "{said}");
+    }
+}
