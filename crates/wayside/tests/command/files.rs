@@ -160,7 +160,7 @@ fn a_nul_in_rules_is_named() {
 
 #[test]
 fn silences_past_forget_are_no_steps_on_any_number_of_threads() {
-    let rules = "set forget = 8 s set max_gap = 5 s rule r each v when v(moved > 1 m)";
+    let rules = "set forget = 8 s set max_gap = 5 s rule r each v when v(speed > 1 m/s)";
     let reports = [(0, 0..50), (6, 0..50), (100, 0..50), (106, 0..10)];
     let rows =
         reports.map(|(time, ids)| String::from_iter(ids.map(|id| format!("v{id},{time},0,0\n"))));
