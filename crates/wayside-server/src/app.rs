@@ -9,9 +9,12 @@ use tokio::sync::watch;
 use wayside_runtime::RunError;
 
 use crate::accounts::{ADMIN, Accounts, new_token, token_hash};
+use crate::edge::Edge;
+use crate::feeds::Feeds;
 use crate::folder::DataFolder;
 use crate::lock;
 use crate::metrics::Metrics;
+use crate::outlets::Outlets;
 use crate::settings::Settings;
 use crate::store::{Rights, Store, StoredStream};
 use crate::stream::Stream;
@@ -22,6 +25,9 @@ pub struct App {
     pub folder: DataFolder,
     pub accounts: Accounts,
     pub metrics: Metrics,
+    pub feeds: Feeds,
+    pub outlets: Outlets,
+    pub edge: Edge,
     /// Held while a user or a stream is made or changed. It is taken before any account's lock.
     pub administration: Mutex<()>,
     pub is_stopping: watch::Sender<bool>,
@@ -41,6 +47,9 @@ impl App {
             folder,
             accounts: Accounts::default(),
             metrics: Metrics::new(),
+            feeds: Feeds::default(),
+            outlets: Outlets::default(),
+            edge: Edge::default(),
             administration: Mutex::default(),
             is_stopping: watch::Sender::new(false),
             streams: Mutex::default(),

@@ -8,8 +8,17 @@
 
 mod accounts;
 mod app;
+mod backup;
+mod brokers;
+mod console;
+mod demo;
+mod edge;
+mod evidence;
+mod feeds;
 mod folder;
 mod metrics;
+mod outbound;
+mod outlets;
 mod refusal;
 mod routes;
 mod server;
@@ -21,6 +30,7 @@ mod times;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use demo::demo;
 pub use server::{Notice, serve};
 pub use settings::Settings;
 

@@ -19,6 +19,12 @@ pub struct Metrics {
     pub silent: ByStream<Gauge>,
     pub queued: ByStream<Gauge>,
     pub waiting: ByStream<Gauge>,
+    /// By `stream` and `feed`.
+    pub feed_up: Family<Labels, Gauge>,
+    /// These three are by `user` and `outlet`.
+    pub delivered: Family<Labels, Counter>,
+    pub delivery_failures: Family<Labels, Counter>,
+    pub undelivered: Family<Labels, Gauge>,
 }
 
 pub struct ByStream<M>(Family<Labels, M>);
@@ -45,8 +51,17 @@ impl Metrics {
         let events = counter("events", "Records received, by verdict");
         let matches = ByStream(counter("matches", "Matches stored"));
         let checkpoints = ByStream(counter("checkpoints", "Checkpoints written"));
-        let mut gauge = |name, help| ByStream(added(&mut registry, name, help, Family::default()));
+        let delivered = counter("outlet_delivered", "Matches that a receiver has taken");
+        let delivery_failures = counter("outlet_failures", "Deliveries that failed");
+        let mut labelled = |name, help| added(&mut registry, name, help, Family::default());
+        let feed_up = labelled("feed_up", "1 while the feed reaches its source");
+        let undelivered = labelled("outlet_behind", "Matches after the outlet's cursor");
+        let mut gauge = |name, help| ByStream(labelled(name, help));
         Metrics {
+            feed_up,
+            delivered,
+            delivery_failures,
+            undelivered,
             failing: gauge("stream_failing", "1 while the stream cannot do its work"),
             silent: gauge("stream_silent", "1 while a live feed has an outage"),
             queued: gauge("stream_queued", "Requests with events under way"),

@@ -11,9 +11,9 @@ use tracing::{error, info, warn};
 use wayside_runtime::RunError;
 
 use crate::app::App;
-use crate::routes;
 use crate::settings::{LogFormat, Settings};
 use crate::times::now;
+use crate::{edge, feeds, outlets, routes};
 
 /// Any thread may compile rules, which recurses as deep as they nest.
 pub const STACK_BYTES: usize = 8 << 20;
@@ -58,6 +58,12 @@ pub fn serve(
     app.appoint_admin(admin_token)?.iter().for_each(|token| tell(Notice::AdminToken(token)));
     if !address.ip().is_loopback() {
         warn!(%address, "tokens and events travel unencrypted; put a proxy with TLS in front");
+    }
+    {
+        let _within = runtime.enter();
+        feeds::start(&app)?;
+        outlets::start(&app)?;
+        edge::start(&app)?;
     }
     let served = runtime.block_on(async {
         let signal = stop_signal()?;

@@ -11,6 +11,10 @@ use wayside_model::suggest::{printable, quote};
 use wayside_model::time::Duration;
 use wayside_runtime::RunError;
 
+use crate::brokers::Broker;
+use crate::console::ConsoleSettings;
+use crate::edge::EdgeSettings;
+use crate::outbound::OutboundSettings;
 use crate::times::Period;
 
 #[derive(Default, Deserialize)]
@@ -21,6 +25,13 @@ pub struct Settings {
     pub(crate) log: Log,
     pub(crate) keep: Keep,
     pub(crate) streams: Streams,
+    pub(crate) brokers: BTreeMap<String, Broker>,
+    pub(crate) outbound: OutboundSettings,
+    pub(crate) edge: Option<EdgeSettings>,
+    pub(crate) console: ConsoleSettings,
+    /// That of the file, which relative paths in it start from.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
     limits: Limits,
     /// By user, the limits that differ.
     limits_of: BTreeMap<String, toml::Table>,
@@ -90,6 +101,13 @@ pub struct Limits {
     pub requests_per_second: NonZeroU32,
     /// Open responses of server-sent events.
     pub followers: u16,
+    pub outlets: u64,
+    /// What rules may hold on one stream at any moment: agents followed, and partial matches.
+    pub state: u64,
+    /// Steps of the engine on one stream, for each second of its time.
+    pub work_per_second: u64,
+    /// On one stream, for each second of its time.
+    pub matches_per_second: u64,
 }
 
 impl Default for Limits {
@@ -102,6 +120,10 @@ impl Default for Limits {
             body_bytes: 64 << 20,
             requests_per_second: const { NonZeroU32::new(10_000).unwrap() },
             followers: 100,
+            outlets: 100,
+            state: 5_000_000,
+            work_per_second: 2_000_000,
+            matches_per_second: 20_000,
         }
     }
 }
@@ -117,7 +139,8 @@ impl Settings {
             let overlaid = settings.overlaid(own);
             overlaid.map_err(|why| refuse(format!("in the limits of {}: {why}", quote(user))))?;
         }
-        settings.data = settings.data.map(|data| path.parent().unwrap_or(path).join(data));
+        settings.folder = path.parent().unwrap_or(path).into();
+        settings.data = settings.data.map(|data| settings.folder.join(data));
         Ok(settings)
     }
 

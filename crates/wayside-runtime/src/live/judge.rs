@@ -92,8 +92,15 @@ pub struct Judge {
 
 impl Judge {
     pub fn new(timing: Timing, past: Past, now: Time) -> Judge {
-        let catch_up = CatchUp { until: now + timing.catch_up, round: None, reached: Time::MIN };
-        Judge { timing, last_arrival: None, catch_up: past.form.map(|_| catch_up), past }
+        let mut judge = Judge { timing, last_arrival: None, catch_up: None, past };
+        judge.begin_catch_up(now);
+        judge
+    }
+
+    /// One that is under way keeps its deadline, so that a source that flaps cannot stop time.
+    pub fn begin_catch_up(&mut self, now: Time) {
+        let until = self.catch_up.map_or(now + self.timing.catch_up, |it| it.until);
+        self.catch_up = self.past.form.map(|_| CatchUp { until, round: None, reached: Time::MIN });
     }
 
     pub fn is_catching_up(&self) -> bool {

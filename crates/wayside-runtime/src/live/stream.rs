@@ -32,6 +32,8 @@ pub enum Work {
     /// Seals a recorded stream up to and including this time.
     Advance(Time),
     Retime(Timing),
+    /// A source has a backlog, or soon will. A live clock follows it, as after a restart.
+    CatchUp,
 }
 
 /// Store the two in one transaction.
@@ -243,6 +245,10 @@ fn decide(
             return Err("that time is outside the years 1 to 9998".into());
         }
         Work::Advance(seal) => ((seal > judge.past.seal).then_some(Entry::Seal(seal)), None),
+        Work::CatchUp => {
+            judge.begin_catch_up(now);
+            (None, None)
+        }
         Work::Retime(timing) => {
             Judge::check(timing, judge.past.form)?;
             judge.timing = timing;

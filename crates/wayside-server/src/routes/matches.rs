@@ -81,15 +81,7 @@ impl Selection {
     }
 
     pub fn spell(&self, it: StoredMatch) -> String {
-        let StoredMatch { cursor, stream, subscription, number, version, json } = it;
-        if self.envelope != Some(true) {
-            return json;
-        }
-        let [stream, subscription] = [stream, subscription].map(serde_json::Value::from);
-        format!(
-            "{{\"cursor\":{cursor},\"stream\":{stream},\"subscription\":{subscription},\
-            \"number\":{number},\"version\":{version},\"match\":{json}}}"
-        )
+        if self.envelope == Some(true) { it.envelope() } else { it.json }
     }
 }
 

@@ -1,13 +1,20 @@
 //! The HTTP interface. A route is described beside its handler, and `/openapi.json` is made of that.
 
 mod backtest;
+mod backup;
 mod body;
 mod caller;
+mod console;
+mod edge;
 mod events;
+mod evidence;
+mod feeds;
 mod follow;
 mod matches;
+mod nets;
 mod openapi;
 mod operations;
+mod outlets;
 mod rules;
 mod streams;
 mod uploads;
@@ -28,6 +35,8 @@ use wayside_model::suggest::quote;
 
 use crate::app::App;
 use crate::refusal::{Answer, Refusal};
+
+type Routes = OpenApiRouter<Arc<App>>;
 
 pub fn router(app: Arc<App>) -> Router {
     let (router, described) = OpenApiRouter::with_openapi(openapi::base())
@@ -54,10 +63,18 @@ pub fn router(app: Arc<App>) -> Router {
         .routes(routes!(uploads::put_upload, uploads::delete_upload))
         .routes(routes!(matches::list_matches))
         .routes(routes!(follow::follow_matches))
+        .merge(backup::routes())
+        .merge(console::routes())
+        .merge(edge::routes())
+        .merge(evidence::routes())
+        .merge(feeds::routes())
+        .merge(nets::routes())
+        .merge(outlets::routes())
         .split_for_parts();
     let document = Json(openapi::completed(&described));
     router
         .route("/openapi.json", get(document))
+        .merge(crate::console::files())
         .layer(from_fn_with_state(app.clone(), observe))
         .with_state(app)
 }

@@ -33,7 +33,9 @@ CREATE TABLE subscriptions (
     name TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('active', 'paused', 'removed')),
     version INTEGER NOT NULL,
-    rules INTEGER NOT NULL
+    rules INTEGER NOT NULL,
+    -- Why the server paused it, if it did.
+    stopped TEXT
 ) STRICT;
 CREATE UNIQUE INDEX subscription_names ON subscriptions (owner, stream, name) WHERE state != 'removed';
 
@@ -52,14 +54,21 @@ CREATE TABLE matches (
     owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
     cursor INTEGER NOT NULL,
     stored INTEGER NOT NULL,
+    -- The server on board that found it, whose stream and subscription those below then are.
+    edge TEXT,
+    stream TEXT NOT NULL,
+    name TEXT NOT NULL,
     subscription INTEGER NOT NULL,
     version INTEGER NOT NULL,
     rule TEXT NOT NULL,
+    start INTEGER NOT NULL,
     at INTEGER NOT NULL,
     agents TEXT NOT NULL,
     x REAL,
     y REAL,
     json TEXT NOT NULL,
+    -- Only an edge's matches have it here. The events of others are in their stream's folder.
+    evidence TEXT,
     PRIMARY KEY (owner, cursor)
 ) STRICT, WITHOUT ROWID;
 
@@ -74,3 +83,40 @@ CREATE TABLE set_aside (
     record TEXT NOT NULL,
     PRIMARY KEY (stream, number)
 ) STRICT;
+
+CREATE TABLE feeds (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    stream INTEGER NOT NULL REFERENCES streams,
+    name TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    -- How far its source is in the log.
+    position TEXT,
+    UNIQUE (stream, name)
+) STRICT;
+
+CREATE TABLE outlets (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    -- All matches up to here are delivered.
+    cursor INTEGER NOT NULL,
+    missed INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (owner, name)
+) STRICT;
+
+-- The servers on board that forward to a user's event base.
+CREATE TABLE edges (
+    owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    -- Of the event base on board.
+    identity TEXT NOT NULL,
+    name TEXT NOT NULL,
+    -- The last of its cursors that is stored here.
+    cursor INTEGER NOT NULL,
+    missed INTEGER NOT NULL DEFAULT 0,
+    seen INTEGER NOT NULL,
+    PRIMARY KEY (owner, identity)
+) STRICT;
+
+-- Facts about this database as a whole, such as its random `identity`.
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;

@@ -28,11 +28,26 @@ pub struct Filter {
 
 pub struct StoredMatch {
     pub cursor: u64,
+    pub edge: Option<String>,
     pub stream: String,
     pub subscription: String,
     pub number: u64,
     pub version: u32,
     pub json: String,
+}
+
+impl StoredMatch {
+    /// The match, with where it came from.
+    pub fn envelope(&self) -> String {
+        let StoredMatch { cursor, edge, stream, subscription, number, version, json } = self;
+        let quoted = |text: &String| serde_json::Value::from(text.as_str());
+        let (stream, subscription) = (quoted(stream), quoted(subscription));
+        let edge = edge.as_ref().map(|it| format!("\"edge\":{},", quoted(it))).unwrap_or_default();
+        format!(
+            "{{\"cursor\":{cursor},{edge}\"stream\":{stream},\"subscription\":{subscription},\
+            \"number\":{number},\"version\":{version},\"match\":{json}}}"
+        )
+    }
 }
 
 pub struct Page {
@@ -44,12 +59,10 @@ pub struct Page {
 }
 
 const QUERY: &str = "
-    SELECT cursor, streams.name, it.name, it.number, matches.version, json
-    FROM matches CROSS JOIN subscriptions it ON it.number = subscription
-        CROSS JOIN streams ON streams.number = stream
-    WHERE matches.owner = :owner AND cursor > :after
-        AND (:stream IS NULL OR streams.name = :stream)
-        AND (:subscription IS NULL OR it.name = :subscription)
+    SELECT cursor, edge, stream, name, subscription, version, json FROM matches
+    WHERE owner = :owner AND cursor > :after
+        AND (:stream IS NULL OR stream = :stream)
+        AND (:subscription IS NULL OR name = :subscription)
         AND (:rule IS NULL OR rule = :rule)
         AND at BETWEEN :from AND :to
         AND (:west IS NULL OR y BETWEEN :south AND :north
@@ -70,15 +83,19 @@ impl Store {
     /// Stores the matches together with their seal, and gives the users who got any.
     pub fn add_matches(&self, stream: u64, fired: &Fired, now: Time) -> Stored<Vec<u64>> {
         self.write(|db| {
-            let mut owner_of =
-                db.prepare_cached("SELECT owner FROM subscriptions WHERE number = ?")?;
-            let mut insert =
-                db.prepare_cached("INSERT INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            let mut owner_of = db.prepare_cached(
+                "SELECT owner, streams.name, it.name FROM subscriptions it
+                JOIN streams ON streams.number = stream WHERE it.number = ?",
+            )?;
+            let mut insert = db.prepare_cached(
+                "INSERT INTO matches VALUES (?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            )?;
             let mut cursors: HashMap<u64, u64> = HashMap::new();
             for found in &fired.matches {
-                let owner = owner_of.query_row([found.subscription], |row| row.get(0));
+                let owner = owner_of
+                    .query_row([found.subscription], |row| <(u64, String, String)>::try_from(row));
                 // Only a user who has just been removed leaves matches with no owner.
-                let Some(owner) = owner.optional()? else { continue };
+                let Some((owner, stream, name)) = owner.optional()? else { continue };
                 let last = cursors.get(&owner).copied();
                 let cursor = last.map_or_else(|| last_cursor(db, owner), Ok)? + 1;
                 cursors.insert(owner, cursor);
@@ -86,9 +103,12 @@ impl Store {
                     owner,
                     cursor,
                     now.0,
+                    stream,
+                    name,
                     found.subscription,
                     found.version,
                     found.rule,
+                    found.stamp.start.0,
                     found.at.0,
                     Json(&found.subjects),
                     found.point.map(|it| it.x),
@@ -123,8 +143,8 @@ impl Store {
         };
         self.read(|db| {
             let matches = rows(db, QUERY, values, |row| {
-                let (cursor, stream, subscription, number, version, json) = row.try_into()?;
-                Ok(StoredMatch { cursor, stream, subscription, number, version, json })
+                let (cursor, edge, stream, subscription, number, version, json) = row.try_into()?;
+                Ok(StoredMatch { cursor, edge, stream, subscription, number, version, json })
             })?;
             let last = last_cursor(db, owner)?;
             let next = matches.get(limit - 1).map_or(last, |it| it.cursor);

@@ -4,7 +4,11 @@
 //! no type of SQLite's is seen outside this module, so another database has only these methods to
 //! provide. All of them block.
 
+pub mod counts;
+pub mod edges;
+pub mod feeds;
 mod matches;
+pub mod outlets;
 mod set_aside;
 mod streams;
 mod subscriptions;

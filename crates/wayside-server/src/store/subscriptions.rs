@@ -80,7 +80,7 @@ impl Store {
         self.write(|db| {
             db.execute(
                 "INSERT INTO subscriptions
-                VALUES (?1, ?2, (SELECT number FROM streams WHERE name = ?3), ?4, 'active', ?5, ?6)
+                VALUES (?1, ?2, (SELECT number FROM streams WHERE name = ?3), ?4, 'active', ?5, ?6, NULL)
                 ON CONFLICT (number) DO UPDATE SET version = ?5, rules = ?6",
                 params![it.number, it.owner, it.stream, it.name, it.version, it.rules],
             )?;

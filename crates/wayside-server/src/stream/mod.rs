@@ -64,9 +64,10 @@ struct Ticket {
 }
 
 /// A user's place in a stream's queue.
+#[derive(Clone)]
 pub struct Place {
     user: u64,
-    _permit: OwnedSemaphorePermit,
+    _permit: Arc<OwnedSemaphorePermit>,
 }
 
 impl Stream {
@@ -123,7 +124,7 @@ impl Stream {
     /// Taken before a body is read, so that the queue bounds the memory that bodies take too.
     pub async fn place(&self, user: u64) -> Answer<Place> {
         match tokio::time::timeout(PATIENCE, self.places.clone().acquire_owned()).await {
-            Ok(Ok(permit)) => Ok(Place { user, _permit: permit }),
+            Ok(Ok(permit)) => Ok(Place { user, _permit: permit.into() }),
             _ => Err(Refusal::unavailable(format!(
                 "the stream is busy with {} other requests; send this again shortly",
                 self.capacity
@@ -134,6 +135,13 @@ impl Stream {
     /// Returns once the work is on disk, and on a recorded stream its matches too.
     pub async fn commit(&self, work: Work, place: Place) -> Answer<Receipt> {
         self.enqueue(work, Some(place)).await.map_err(|_| self.ended())?
+    }
+
+    /// As [`Stream::commit`], for pieces that are logged in this order and mostly with one sync.
+    pub async fn commit_all(&self, work: Vec<Work>, place: Place) -> Vec<Answer<Receipt>> {
+        let answers = work.into_iter().map(|piece| self.enqueue(piece, Some(place.clone())));
+        let answers = futures_util::future::join_all(Vec::from_iter(answers)).await;
+        answers.into_iter().map(|it| it.map_err(|_| self.ended())?).collect()
     }
 
     /// Tells the stream of a change that is stored already, and blocks until it holds. If this

@@ -1,8 +1,10 @@
 //! Runs the built command as a user would.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod capacity;
 mod cases;
 mod columns;
+mod explain;
 mod files;
 mod fleet_rules;
 mod inspect;
@@ -12,7 +14,9 @@ mod real_data;
 mod real_trackers;
 mod real_transit;
 mod real_v2x;
+mod report;
 mod streams;
+mod why;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

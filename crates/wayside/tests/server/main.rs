@@ -2,18 +2,30 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod backup;
+mod brokers;
 mod client;
+mod console;
 mod crashes;
+mod demo;
+mod edge;
 mod event_base;
+mod evidence;
+mod feeds;
 mod fixture;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod limits;
 mod live;
+mod nets;
 mod operation;
+mod outlets;
+mod postgres;
 mod process;
+mod ruin;
 mod streams;
 mod subscriptions;
+mod tls;
 mod users;
 
 use std::time::{Duration, Instant};

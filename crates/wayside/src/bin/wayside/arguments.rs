@@ -32,21 +32,23 @@ pub enum Command {
         name: Option<String>,
     },
     /// Print the Petri net that rules compile to
-    Explain {
-        #[command(flatten)]
-        subject: Subject,
-        /// How to print it
-        #[arg(long, value_enum, default_value = "text")]
-        format: NetFormat,
-    },
+    Explain(crate::explain::Explain),
+    /// Show why a rule did or did not match an agent at some time
+    Why(crate::why::Why),
+    /// Predict delay and load, by the queue model or by measuring rules on a sample
+    Capacity(crate::capacity::Capacity),
     /// Serve streams, subscriptions and matches over HTTP
     #[cfg(feature = "server")]
     Serve(crate::serve::Serve),
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum NetFormat {
-    Text,
+    /// Serve the console with a simulated town and example rules
+    #[cfg(feature = "server")]
+    Demo(crate::demo::Demo),
+    /// Save all that a running server keeps in one file
+    #[cfg(feature = "server")]
+    Backup(crate::backup::Backup),
+    /// Make a data folder from a backup
+    #[cfg(feature = "server")]
+    Restore(crate::backup::Restore),
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,8 +1,14 @@
 //! The `wayside` command.
 
 mod arguments;
+#[cfg(feature = "server")]
+mod backup;
+mod capacity;
+#[cfg(feature = "server")]
+mod demo;
 mod destination;
 mod draft;
+mod explain;
 mod inspect;
 mod library;
 mod rules;
@@ -13,12 +19,12 @@ mod signals;
 mod sinks;
 mod terminal;
 mod watcher;
+mod why;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use wayside_lang::net::Net;
 use wayside_runtime::{Inputs, RunError, counted};
 
 use self::arguments::{Arguments, Command, Subject};
@@ -55,9 +61,17 @@ fn main() -> ExitCode {
         Command::Check(subject) => check(&subject),
         Command::Inspect(arguments) => inspect::inspect(&arguments),
         Command::Library { name } => library::show(name.as_deref()),
-        Command::Explain { subject, .. } => explain(&subject),
+        Command::Explain(arguments) => explain::explain(arguments),
+        Command::Why(arguments) => why::why(arguments),
+        Command::Capacity(arguments) => capacity::capacity(arguments),
         #[cfg(feature = "server")]
         Command::Serve(arguments) => serve::serve(arguments),
+        #[cfg(feature = "server")]
+        Command::Demo(arguments) => demo::demo(arguments),
+        #[cfg(feature = "server")]
+        Command::Backup(arguments) => backup::backup(arguments),
+        #[cfg(feature = "server")]
+        Command::Restore(arguments) => backup::restore(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -100,8 +114,4 @@ fn check(subject: &Subject) -> Result<(), Failure> {
         " for this input"
     };
     print(format_args!("{rules}{caveat}\n"))
-}
-
-fn explain(subject: &Subject) -> Result<(), Failure> {
-    print(format_args!("{}", Net::of(&compile(subject)?)))
 }

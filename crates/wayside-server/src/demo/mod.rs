@@ -1,0 +1,3 @@
+//! A server with simulated traffic.
+
+pub fn demo() {}

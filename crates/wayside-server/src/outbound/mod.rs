@@ -1,0 +1,4 @@
+//! Requests to addresses that users choose.
+
+#[derive(Default, serde::Deserialize)]
+pub struct OutboundSettings {}

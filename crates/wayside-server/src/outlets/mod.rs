@@ -1,0 +1,15 @@
+//! Sends matches on to their owner's receivers.
+
+use std::sync::Arc;
+
+use wayside_runtime::RunError;
+
+use crate::app::App;
+
+#[derive(Default)]
+pub struct Outlets {}
+
+/// Called once, within the runtime, where it may block.
+pub fn start(_app: &Arc<App>) -> Result<(), RunError> {
+    Ok(())
+}

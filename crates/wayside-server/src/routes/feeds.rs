@@ -1,0 +1,5 @@
+//! Routes.
+
+pub fn routes() -> super::Routes {
+    super::Routes::new()
+}
