@@ -11,6 +11,7 @@ pub mod footprint;
 pub mod geometry;
 pub mod grid;
 pub mod layer;
+mod outline;
 mod path;
 mod raster;
 pub mod sector;

@@ -13,7 +13,7 @@ mod syntax;
 pub mod table;
 pub mod term;
 
-pub use check::{Files, NoFiles, compile, unparsed};
+pub use check::{Files, NoFiles, atlas, compile, unparsed, words};
 
 /// A hash that names a thing by its content, the same on every machine.
 pub fn content_hash(content: &impl serde::Serialize) -> u128 {

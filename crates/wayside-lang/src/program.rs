@@ -29,6 +29,7 @@ pub struct Program {
     /// Each table and layer, with where it is declared, for warnings that need the whole input.
     pub tables: Vec<(Arc<Table>, Span)>,
     pub layers: Vec<(Arc<Layer>, Span)>,
+    pub atlas: crate::atlas::Atlas,
     /// Some `set timezone` names a zone other than UTC.
     pub names_timezone: bool,
     /// What the rules were checked against.

@@ -16,7 +16,7 @@ use crate::syntax::{Form, Name, Node};
 use crate::term::{Attribute, Gauge, OfRun, Probe, Term};
 
 /// Each function, and how it is called.
-const FUNCTIONS: [(&str, &str); 19] = [
+pub const FUNCTIONS: [(&str, &str); 19] = [
     ("abs", "abs(x)"),
     ("angle", "angle(a, b)"),
     ("turn", "turn(from, to)"),

@@ -1,6 +1,7 @@
 //! Resolves names, checks types and units against the input, and builds the [`Program`].
 
 mod aggregates;
+pub mod atlas;
 mod attributes;
 mod comparisons;
 mod cooldowns;
@@ -19,6 +20,7 @@ mod ties;
 mod times;
 mod uses;
 mod values;
+pub mod words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -61,7 +63,7 @@ impl Files for NoFiles {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 enum Area {
     Cells(Arc<CellSet>),
     Region(Arc<Layer>),
@@ -147,6 +149,7 @@ pub fn compile(
         rules,
         warnings: checker.diagnostics,
         expectations,
+        atlas: atlas::Atlas { areas: checker.areas, grid: checker.grid },
         schema: checker.schema,
         forget,
     })

@@ -14,7 +14,7 @@ use crate::expr::Expr;
 use crate::net::History;
 use crate::syntax::{Form, Node, Setting};
 
-const NAMES: [&str; 9] = [
+pub const NAMES: [&str; 9] = [
     "max_gap",
     "fresh",
     "range",

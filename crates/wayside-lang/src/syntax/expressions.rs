@@ -19,7 +19,7 @@ const ARITHMETIC: [[(&str, Arithmetic); 2]; 2] = [
     [("+", Arithmetic::Add), ("-", Arithmetic::Subtract)],
     [("*", Arithmetic::Multiply), ("/", Arithmetic::Divide)],
 ];
-const MOTIONS: [(&str, Probe); 3] =
+pub const MOTIONS: [(&str, Probe); 3] =
     [("enters", Probe::Enters), ("exits", Probe::Exits), ("crosses", Probe::Crosses)];
 
 impl Cursor<'_> {

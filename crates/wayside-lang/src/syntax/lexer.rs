@@ -5,7 +5,7 @@ use wayside_model::suggest::quote;
 
 use crate::diagnostic::{Checked, Diagnostic, Span};
 
-const RESERVED: [&str; 13] = [
+pub const RESERVED: [&str; 13] = [
     "and", "or", "not", "is", "in", "when", "where", "emit", "having", "then", "rule", "true",
     "false",
 ];

@@ -8,8 +8,10 @@ mod patterns;
 mod reuse;
 mod steim;
 
-pub use declarations::parse;
-pub use lexer::spell;
+pub use declarations::{CLAUSES, DECLARATIONS, parse};
+pub use expressions::MOTIONS;
+pub use lexer::{RESERVED, spell};
+pub use steim::BUILT_IN as STEIM_NAMES;
 use wayside_geo::cells::PlaceRelation;
 use wayside_model::time::{Duration, TimeRelation};
 use wayside_model::unit::Unit;

@@ -14,7 +14,7 @@ const OPERATORS: [(&[&str], Logic); 3] =
     [(&["+"], Logic::Choice), (&["||", "‖"], Logic::Parallel), (&[";"], Logic::Series)];
 
 /// STEIM's name, ours, and the unit of a bare number beside it.
-const BUILT_IN: [(&str, &str, &str); 3] =
+pub const BUILT_IN: [(&str, &str, &str); 3] =
     [("VehicleID", "id", ""), ("VehicleV", "speed", "km/h"), ("VehicleAcc", "accel", "m/s2")];
 
 pub fn parse(name: Name, settings: Vec<Setting>, string: Token<'_>) -> Checked<Rule> {

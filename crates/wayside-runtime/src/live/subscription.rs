@@ -115,6 +115,10 @@ impl Compiled {
         self.program.rules.len()
     }
 
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.program.warnings
     }
