@@ -8,16 +8,19 @@ use std::sync::Arc;
 use wayside_engine::{Options, Plan};
 use wayside_io::{Input, Pace, ReadError, ReadOptions, read_table, read_zones};
 use wayside_lang::NoFiles;
-use wayside_lang::net::Net;
+use wayside_lang::diagram::{Diagram, Format};
 use wayside_model::schema::Layout;
 use wayside_model::time::Time;
 
-/// Compiles rules, as far as the net's text and the engine's plan. Gives how many there are.
+/// Compiles rules, as far as the net's picture and the engine's plan. Gives how many there are.
 pub fn rules(bytes: &[u8]) -> usize {
     let text = String::from_utf8_lossy(bytes);
     let (diagnostics, count) = match wayside_lang::compile(&text, &NoFiles, None) {
         Ok(program) => {
-            drop((Net::of(&program).to_string(), Plan::new(&program, Options::default())));
+            drop((
+                Diagram::of(&program).render(Format::Svg),
+                Plan::new(&program, Options::default()),
+            ));
             (program.warnings, program.rules.len())
         }
         Err(diagnostics) => (diagnostics, 0),

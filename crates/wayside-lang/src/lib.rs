@@ -5,15 +5,21 @@
 pub mod calendar;
 mod check;
 pub mod diagnostic;
+pub mod diagram;
 pub mod expr;
+mod layout;
 pub mod library;
+pub mod markup;
 pub mod net;
+pub mod probe;
 pub mod program;
 mod syntax;
 pub mod table;
 pub mod term;
+pub mod why;
+pub mod wording;
 
-pub use check::{Files, NoFiles, atlas, compile, unparsed, words};
+pub use check::{Files, NoFiles, atlas, compile, compile_worded, unparsed, words};
 
 /// A hash that names a thing by its content, the same on every machine.
 pub fn content_hash(content: &impl serde::Serialize) -> u128 {

@@ -9,14 +9,15 @@ use wayside_geo::grid::Grid;
 use wayside_geo::layer::Layer;
 use wayside_model::Text;
 use wayside_model::matches::{Binding, Heading, ValueHeading};
-use wayside_model::schema::{Layout, Measure, Schema};
+use wayside_model::schema::Schema;
 use wayside_model::time::{Duration, Stamp, Time, TimeRelation};
 
 use crate::calendar::Windows;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::expr::{Expr, Op};
 use crate::table::Table;
-use crate::term::{Attribute, Gauge, Probe, StepId, Term, Var};
+use crate::term::{Probe, StepId, Term, Var};
+use crate::wording::{Clauses, Operand};
 
 pub type Vars = BTreeSet<Var>;
 
@@ -89,6 +90,8 @@ pub struct Rule {
     pub max_pending: usize,
     /// 0 for a rule that reads only the input, and one more than that of any rule it reads.
     pub source_depth: usize,
+    /// Only from [`crate::compile_worded`].
+    pub clauses: Option<Box<Clauses>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -183,7 +186,12 @@ pub struct Step {
 /// The shape of a condition, which the net keeps.
 #[derive(Clone, Debug)]
 pub enum Condition {
-    Test { expr: Expr<Term>, text: String },
+    /// It has `operands` only from [`crate::compile_worded`].
+    Test {
+        expr: Expr<Term>,
+        text: String,
+        operands: Box<[Operand]>,
+    },
     Series(Vec<Condition>),
     Parallel(Vec<Condition>),
     Choice(Vec<Condition>),
@@ -276,6 +284,13 @@ impl Schedule {
 }
 
 impl Operator {
+    /// As a rule would write it.
+    pub fn between(&self, left: &str, right: &str) -> String {
+        let name = self.time.map(TimeRelation::name).or(self.place.map(|it| it.name()));
+        let within = self.within.map_or(String::new(), |within| format!(" within {within}"));
+        format!("{left} {} {right}{within}", name.unwrap_or("and"))
+    }
+
     pub fn allows(&self, a: Stamp, b: Stamp) -> bool {
         match (self.time, self.within) {
             (Some(relation), within) => {
@@ -311,6 +326,18 @@ impl Condition {
             }
         }
         tests
+    }
+
+    /// Whether it reads a label, and so must wait for the sequence.
+    pub fn reads_other_steps(&self) -> bool {
+        self.tests().into_iter().any(Expr::reads_other_steps)
+    }
+
+    /// Whether it needs a zone or other agents, besides the event.
+    pub fn needs_others(&self) -> bool {
+        let needs =
+            |it: &Expr<Term>| it.vars().next().is_some() || it.headcounts().next().is_some();
+        self.tests().into_iter().any(needs)
     }
 
     pub fn to_text(&self) -> String {
@@ -420,84 +447,10 @@ impl Rule {
             _ => None,
         }
     }
-
-    /// Calls `visit` on each term that is read from an event, and says if that is of the input.
-    fn each_reading(&self, visit: &mut impl FnMut(&Term, bool)) {
-        let steps = self.pattern.steps(true);
-        let conditions: Vec<_> = steps.iter().map(|step| step.condition.tests()).collect();
-        let mut readings: Vec<(StepId, Expr<Term>)> = Vec::new();
-        let grouped = self.grouping.iter().flat_map(|grouping| &grouping.values);
-        let emitted = self.emits.iter().map(|(_, value)| value);
-        for expr in
-            conditions.iter().flatten().copied().chain(&self.filter).chain(grouped).chain(emitted)
-        {
-            expr.each_term(&mut |term| {
-                if let Term::Over(_, values) = term {
-                    readings.extend(values.iter().cloned());
-                }
-            });
-        }
-        for (step, condition) in steps.iter().zip(&conditions) {
-            let own = readings.iter().filter(|(id, _)| *id == step.id).map(|(_, value)| value);
-            for mut term in own.chain(condition.iter().copied()).flat_map(Expr::leaves) {
-                let mut is_of_input = step.source.is_none();
-                while let Some(inner) = term.inner() {
-                    if let Term::Partner(var, _) = term {
-                        is_of_input =
-                            step.partners().any(|it| it.0 == *var && it.1.source.is_none());
-                    }
-                    term = inner;
-                }
-                visit(term, is_of_input);
-            }
-        }
-    }
 }
 
 impl Program {
     pub fn headings(&self) -> Vec<Heading> {
         self.rules.iter().map(|rule| rule.heading()).collect()
-    }
-
-    /// The columns of the input that the rules read.
-    pub fn layout(&self) -> Layout {
-        let (mut kinds, mut measures, mut fields) = (false, [false; 5], BTreeSet::new());
-        for rule in &self.rules {
-            rule.each_reading(&mut |term, is_of_input| match term {
-                Term::Gauge(_, Gauge::Cells(..)) => {}
-                Term::Gauge(_, gauge) => {
-                    let needs_size = *gauge == Gauge::TimeToCollision;
-                    kinds |= needs_size;
-                    let needs = [true, true, false, needs_size, needs_size];
-                    measures
-                        .iter_mut()
-                        .zip(needs)
-                        .for_each(|(is_read, is_needed)| *is_read |= is_needed);
-                }
-                _ if !is_of_input => {}
-                Term::Ray(_) => measures[Measure::Heading as usize] = true,
-                Term::Touches(..) => {
-                    kinds = true;
-                    for measure in [Measure::Heading, Measure::Length, Measure::Width] {
-                        measures[measure as usize] = true;
-                    }
-                }
-                Term::Attribute(Attribute::Kind) => kinds = true,
-                Term::Attribute(Attribute::Field(name)) => drop(fields.insert(name.to_string())),
-                Term::Attribute(Attribute::Measure(measure)) => {
-                    measures[*measure as usize] = true;
-                    measures[Measure::Speed as usize] |= *measure == Measure::Accel;
-                    kinds |= matches!(measure, Measure::Length | Measure::Width);
-                }
-                _ => {}
-            });
-        }
-        Layout {
-            intervals: self.schema.intervals,
-            place: self.schema.place,
-            kinds: kinds && self.schema.kinds,
-            measures: std::array::from_fn(|index| measures[index] && self.schema.reports[index]),
-            fields: fields.into_iter().collect(),
-        }
     }
 }

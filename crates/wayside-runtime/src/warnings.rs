@@ -4,6 +4,7 @@ use wayside_engine::Stats;
 use wayside_lang::diagnostic::{Diagnostic, Span};
 use wayside_lang::program::{Expectation, Program};
 use wayside_lang::unparsed;
+pub use wayside_lang::wording::{counted, grouped};
 use wayside_model::location::Point;
 use wayside_model::suggest::{list, quote};
 
@@ -12,18 +13,6 @@ pub enum Warning {
     Plain(String),
     /// About a place in the rules.
     Placed(Diagnostic),
-}
-
-/// Such as "12,858".
-pub fn grouped(count: u64) -> String {
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
-
-/// Such as "1 match" and "12,858 matches".
-pub fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{} {}", grouped(count), if count == 1 { one } else { many })
 }
 
 /// A folder may have thousands of files, so all but the first few are told together. The others

@@ -20,6 +20,7 @@ mod ties;
 mod times;
 mod uses;
 mod values;
+mod wording;
 pub mod words;
 
 use std::collections::BTreeMap;
@@ -39,6 +40,7 @@ pub(crate) use self::attributes::BUILT_IN;
 use self::rules::RuleScope;
 use self::settings::Settings;
 pub use self::silence::unparsed;
+pub(crate) use self::ties::gives_zones;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::program::{Expectation, Program, Rule};
 use crate::syntax;
@@ -75,6 +77,7 @@ struct Checker<'a> {
     schema: Schema,
     /// When false there is no input, and whatever suits some input passes.
     knows_input: bool,
+    is_worded: bool,
     settings: Settings,
     names_timezone: bool,
     grid: Option<Grid>,
@@ -100,6 +103,24 @@ pub fn compile(
     files: &dyn Files,
     schema: Option<&Schema>,
 ) -> Result<Program, Vec<Diagnostic>> {
+    check(source, files, schema, false)
+}
+
+/// The same, keeping the author's words for each value, which explaining needs and running does not.
+pub fn compile_worded(
+    source: &str,
+    files: &dyn Files,
+    schema: Option<&Schema>,
+) -> Result<Program, Vec<Diagnostic>> {
+    check(source, files, schema, true)
+}
+
+fn check(
+    source: &str,
+    files: &dyn Files,
+    schema: Option<&Schema>,
+    is_worded: bool,
+) -> Result<Program, Vec<Diagnostic>> {
     let mut file = syntax::parse(source).map_err(|error| vec![error])?;
     let any_input = Schema::open(TimeForm::Calendar, PlaceForm::Metres);
     let whole = (!file.appendix.is_empty()).then(|| format!("{source}{}", file.appendix));
@@ -107,6 +128,7 @@ pub fn compile(
         source: whole.as_deref().unwrap_or(source),
         schema: schema.cloned().unwrap_or(any_input),
         knows_input: schema.is_some(),
+        is_worded,
         settings: Settings::default(),
         names_timezone: false,
         grid: None,

@@ -172,7 +172,7 @@ impl Checker<'_> {
             ));
         }
         let mut parts = Vec::from_iter(self.membership(lead, |term| term));
-        parts.extend(condition.map(|node| self.condition(node, lead)).transpose()?);
+        parts.extend(condition.map(|node| self.condition(node, Scope::Step { lead })).transpose()?);
         let tied: Vars =
             parts.iter().flat_map(|part| Vec::from_iter(part.to_expr().vars())).collect();
         let kinds = tied
@@ -222,7 +222,7 @@ impl Checker<'_> {
             Domain::Named(id) => (is(Attribute::Id, Collation::Text, id), format!("id = {id:?}")),
             _ => return None,
         };
-        Some(Condition::Test { expr, text })
+        Some(Condition::Test { operands: self.subject_of(var, &expr), expr, text })
     }
 
     fn lead(&self, name: &Name) -> Checked<Var> {
@@ -243,12 +243,9 @@ impl Checker<'_> {
         }
     }
 
-    fn condition(&mut self, node: &Node, lead: Var) -> Checked<Condition> {
-        let Form::Logic(logic, parts) = &node.form else {
-            let text = self.text(node.span).split_whitespace().collect::<Vec<_>>().join(" ");
-            return Ok(Condition::Test { expr: self.truth(node, Scope::Step { lead })?, text });
-        };
-        let parts = parts.iter().map(|part| self.condition(part, lead)).collect::<Checked<_>>()?;
+    pub(super) fn condition(&mut self, node: &Node, scope: Scope) -> Checked<Condition> {
+        let Form::Logic(logic, parts) = &node.form else { return self.test(node, scope) };
+        let parts = parts.iter().map(|part| self.condition(part, scope)).collect::<Checked<_>>()?;
         Ok(match logic {
             Logic::Series => Condition::Series(parts),
             Logic::Parallel => Condition::Parallel(parts),

@@ -13,6 +13,7 @@ use super::declarations::declare;
 use super::functions::MEASURES;
 
 use super::values::{Scope, Typed};
+use super::wording::Notes;
 use super::{Area, Checker};
 use crate::calendar::Windows;
 use crate::content_hash;
@@ -64,6 +65,7 @@ pub struct RuleScope {
     pub has_defaults: bool,
     pub depth: usize,
     pub work: usize,
+    pub notes: Notes,
 }
 
 impl RuleScope {
@@ -192,6 +194,7 @@ impl Checker<'_> {
             forget: self.settings.forget,
             max_pending: self.settings.max_pending,
             source_depth: source_depth.unwrap_or(0),
+            clauses: self.clauses(rule)?,
         };
         self.warn_of_silence(rule, &checked);
         checked.cooldown =

@@ -6,6 +6,7 @@ use wayside_model::value::ValueRef;
 use wayside_model::vectors::Comparison;
 
 use super::Checker;
+use crate::content_hash;
 use crate::diagnostic::{Checked, Diagnostic, Span};
 use crate::expr::{Expr, Op};
 use crate::program::{Among, Tie, Vars, Way};
@@ -52,6 +53,14 @@ impl Checker<'_> {
             "join one of these with `and`: `distance({x}) < 50 m`, {ways}, `{x}.id = VALUE`"
         ))
     }
+}
+
+/// Whether this term of a condition is the one that gave the first of `ties` its zones.
+pub fn gives_zones(term: &Expr<Term>, ties: &[Tie]) -> bool {
+    let Some(Tie { var, among: Among::Zones(layer, ways) }) = ties.first() else { return false };
+    let loose = &ties.iter().map(|tie| tie.var).collect();
+    let own = Search { var: *var, layer, loose }.ways(term);
+    own.is_some_and(|own| content_hash(&own) == content_hash(ways))
 }
 
 /// Whether the condition can only be true when one of these probes is.

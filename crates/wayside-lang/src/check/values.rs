@@ -92,7 +92,10 @@ impl Checker<'_> {
         self.rule.depth += 1;
         let typed = self.value_by_form(node, scope);
         self.rule.depth -= 1;
-        typed.inspect(|typed| self.note_parsing(&typed.expr, node.span))
+        typed.inspect(|typed| {
+            self.note_parsing(&typed.expr, node.span);
+            self.note_operand(node, typed, scope);
+        })
     }
 
     fn value_by_form(&mut self, node: &Node, scope: Scope) -> Checked<Typed> {

@@ -136,11 +136,7 @@ impl Builder<'_> {
         if !values.is_empty() || rule.having.is_some() {
             let names: Vec<&str> = rule.emits.iter().map(|it| it.0.name.as_str()).collect();
             let having = rule.having.as_ref().map(|it| self.slots.held(it));
-            let label = format!(
-                "emit {}{}",
-                names.join(", "),
-                if having.is_some() { "; having" } else { "" }
-            );
+            let label = format!("emit {}", names.join(", "));
             last = self.after(vec![last], Action::Values { values, having }, label);
         }
         if let Some(cooldown) = &rule.cooldown {
@@ -279,11 +275,7 @@ impl Builder<'_> {
         let mut tied = Vec::new();
         let guard = self.guard(&step.condition, place, history, &mut tied);
         let vars = step.vars();
-        let mut label = format!("bind {}", self.names(vars.iter().copied()));
-        let texts: Vec<String> = tied.iter().map(|it| it.to_text()).collect();
-        if !texts.is_empty() {
-            label = format!("{label}: {}", texts.join(" and "));
-        }
+        let label = format!("each {}", self.names(vars.iter().copied()));
         let condition = (!tied.is_empty())
             .then(|| Expr::Apply(Op::And, tied.iter().map(|it| it.to_expr()).collect()));
         let captures = self.slots.captures(step);
@@ -337,13 +329,13 @@ impl Builder<'_> {
         let (action, parts, label) = match condition {
             Condition::Series(parts) => (Action::Series, parts, "in series"),
             Condition::Parallel(parts) => (Action::Parallel, parts, "in parallel"),
-            _ if condition.tests().into_iter().any(Expr::reads_other_steps) => return None,
-            _ if condition.tests().into_iter().any(needs_others) => {
+            _ if condition.reads_other_steps() => return None,
+            _ if condition.needs_others() => {
                 tied.push(condition);
                 return None;
             }
             Condition::Choice(parts) => (Action::Choice, parts, "a choice"),
-            Condition::Test { expr, text } => {
+            Condition::Test { expr, text, .. } => {
                 let action = Action::Test(expr.clone(), has_memory(expr).then_some(history));
                 return Some(self.after(vec![place], action, text.clone()));
             }
@@ -360,8 +352,4 @@ impl Builder<'_> {
 
 fn has_memory(expr: &Expr<Term>) -> bool {
     expr.leaves().into_iter().any(Term::has_memory)
-}
-
-fn needs_others(expr: &Expr<Term>) -> bool {
-    expr.vars().next().is_some() || expr.headcounts().next().is_some()
 }

@@ -75,12 +75,7 @@ impl Builder<'_> {
         let waiting = self.waiting(pattern, apart, stays);
         let delay = left.delay.max(right.delay);
         let span = delay + left.span + right.span + gap;
-        let name = operator
-            .time
-            .map(TimeRelation::name)
-            .or(operator.place.map(|it| it.name()))
-            .unwrap_or("and");
-        let label = operator.within.map_or(name.into(), |within| format!("{name} within {within}"));
+        let label = operator.between("1", "2");
         let (home, label) = (self.home_for(&waiting.key, &inputs), self.keyed(label, &waiting.key));
         let action = Action::Pair(Box::new(Pair { waiting, operator, filter }));
         self.add(inputs.into(), action, home, Timing { delay, span, notice: span }, label)
@@ -168,9 +163,10 @@ impl Builder<'_> {
             && (!ends_in_no || last == first);
         let delay = longest(needs.steps.iter().map(|&it| timings[it].delay));
         let span = delay + timings[first].span + within + timings[last].span;
-        let words: Vec<&str> =
-            parts[1..].iter().map(|part| if part.is_no { "then no" } else { "then" }).collect();
-        let label = self.keyed(format!("{} within {within}", words.join(", ")), &waiting.key);
+        let word =
+            |(part, n): (&Part, usize)| format!("{}{n}", if part.is_no { "no " } else { "" });
+        let words: Vec<String> = parts.iter().zip(1..).map(word).collect();
+        let label = self.keyed(format!("{} within {within}", words.join(" then ")), &waiting.key);
         let home = self.home_for(&waiting.key, &inputs);
         let action = Action::Sequence(Box::new(Sequence {
             waiting,

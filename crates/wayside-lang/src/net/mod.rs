@@ -7,7 +7,6 @@
 mod build;
 mod joins;
 mod slots;
-mod text;
 
 use std::sync::Arc;
 
@@ -44,6 +43,14 @@ pub enum Class {
     Mid,
     Parallel,
     End,
+}
+
+impl Class {
+    pub const ALL: [Class; 4] = [Class::Start, Class::Mid, Class::Parallel, Class::End];
+
+    pub fn name(self) -> &'static str {
+        ["start", "mid", "parallel", "end"][self as usize]
+    }
 }
 
 /// Which shard fires a transition for a token.

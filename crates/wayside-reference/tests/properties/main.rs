@@ -8,4 +8,5 @@ mod dice;
 mod drive;
 mod engine;
 mod generate;
+mod probes;
 mod seeds;

@@ -103,7 +103,8 @@ impl Subscription {
         form: Option<Form>,
     ) -> Result<Compiled, Vec<Diagnostic>> {
         let files = Uploads { folder: uploads, names: &self.uploads };
-        let program = wayside_lang::compile(&self.source, &files, form.map(Form::schema).as_ref())?;
+        let program =
+            wayside_lang::compile_worded(&self.source, &files, form.map(Form::schema).as_ref())?;
         self.uploads
             .retain(|(name, _)| program.files.iter().any(|path| within(path, name).is_some()));
         Ok(Compiled { subscription: self, form, program: program.into(), writer: OnceLock::new() })

@@ -11,6 +11,7 @@ mod draft;
 mod explain;
 mod inspect;
 mod library;
+mod recording;
 mod rules;
 mod run;
 #[cfg(feature = "server")]

@@ -31,7 +31,16 @@ impl RulesFile<'_> {
     }
 
     pub fn compile(&self, schema: Option<&Schema>) -> Result<Program, Failure> {
-        match wayside_lang::compile(&self.source, &Folder::beside(self.path), schema) {
+        self.shown(wayside_lang::compile(&self.source, &Folder::beside(self.path), schema))
+    }
+
+    /// For explaining.
+    pub fn compile_worded(&self, schema: Option<&Schema>) -> Result<Program, Failure> {
+        self.shown(wayside_lang::compile_worded(&self.source, &Folder::beside(self.path), schema))
+    }
+
+    fn shown(&self, compiled: Result<Program, Vec<Diagnostic>>) -> Result<Program, Failure> {
+        match compiled {
             Ok(program) => {
                 self.show(&program.warnings);
                 Ok(program)
