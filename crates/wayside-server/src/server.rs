@@ -34,6 +34,16 @@ pub fn serve(
     admin_token: Option<&str>,
     tell: impl Fn(Notice<'_>),
 ) -> Result<(), RunError> {
+    serve_with(settings, admin_token, tell, |_, _| Ok(()))
+}
+
+/// Calls `begin` just before the first request is answered. It may block, and may spawn tasks.
+pub(crate) fn serve_with(
+    settings: Settings,
+    admin_token: Option<&str>,
+    tell: impl Fn(Notice<'_>),
+    begin: impl FnOnce(&Arc<App>, SocketAddr) -> Result<(), RunError>,
+) -> Result<(), RunError> {
     let refuse = |why: &str| RunError::NotUnderstood(why.into());
     let data = settings.data.clone();
     let data = data.ok_or_else(|| refuse("name a data folder with `--data DIR`"))?;
@@ -43,6 +53,7 @@ pub fn serve(
         ));
     }
     start_log(&settings.log.format);
+    crate::choose_cryptography();
 
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build();
@@ -64,6 +75,7 @@ pub fn serve(
         feeds::start(&app)?;
         outlets::start(&app)?;
         edge::start(&app)?;
+        begin(&app, address)?;
     }
     let served = runtime.block_on(async {
         let signal = stop_signal()?;

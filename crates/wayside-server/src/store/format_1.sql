@@ -63,6 +63,7 @@ CREATE TABLE matches (
     rule TEXT NOT NULL,
     start INTEGER NOT NULL,
     at INTEGER NOT NULL,
+    -- A JSON array, with a line break before each id.
     agents TEXT NOT NULL,
     x REAL,
     y REAL,

@@ -3,16 +3,39 @@
 //! Invariant: a user's cursors have no gaps, and only the oldest are ever removed. So a reader who
 //! holds a cursor gets each later match once, or learns how many expired unread.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Mutex;
 
-use rusqlite::{Connection, OptionalExtension, named_params, params};
 use wayside_model::time::Time;
 use wayside_runtime::live::Fired;
 
-use super::{Json, Store, Stored, rows, value};
+use super::{Db, Store, Stored, values};
+use crate::lock;
 
 /// Removed in one transaction, which holds up the streams.
 const EXPIRED_AT_ONCE: u64 = 2000;
+
+const MOST_ORIGINS: usize = 200_000;
+
+/// By subscription, its owner, its stream's name and its own, none of which ever changes.
+pub(super) type Origins = Mutex<HashMap<u64, (u64, String, String)>>;
+
+/// A match on its way into an event base.
+pub(super) struct NewMatch<'a> {
+    pub owner: u64,
+    pub edge: Option<&'a str>,
+    pub stream: &'a str,
+    pub name: &'a str,
+    pub subscription: u64,
+    pub version: u32,
+    pub rule: &'a str,
+    pub start: Time,
+    pub at: Time,
+    pub agents: Vec<&'a str>,
+    pub point: Option<(f64, f64)>,
+    pub json: &'a str,
+    pub evidence: Option<&'a str>,
+}
 
 #[derive(Default)]
 pub struct Filter {
@@ -60,70 +83,115 @@ pub struct Page {
 
 const QUERY: &str = "
     SELECT cursor, edge, stream, name, subscription, version, json FROM matches
-    WHERE owner = :owner AND cursor > :after
-        AND (:stream IS NULL OR stream = :stream)
-        AND (:subscription IS NULL OR name = :subscription)
-        AND (:rule IS NULL OR rule = :rule)
-        AND at BETWEEN :from AND :to
-        AND (:west IS NULL OR y BETWEEN :south AND :north
-            AND iif(:west <= :east, x BETWEEN :west AND :east, x >= :west OR x <= :east))
-        AND (:agent IS NULL OR EXISTS (SELECT 1 FROM json_each(agents) WHERE value = :agent))
-    ORDER BY cursor LIMIT :limit";
+    WHERE owner = $1 AND cursor > $2
+        AND ($4 IS NULL OR stream = $4)
+        AND ($5 IS NULL OR name = $5)
+        AND ($6 IS NULL OR rule = $6)
+        AND ($7 IS NULL OR replace(agents, $7, '') != agents)
+        AND ($8 IS NULL OR at >= $8) AND ($9 IS NULL OR at <= $9)
+        AND ($10 IS NULL OR y BETWEEN $11 AND $13
+            AND CASE WHEN $10 <= $12 THEN x BETWEEN $10 AND $12 ELSE x >= $10 OR x <= $12 END)
+    ORDER BY cursor LIMIT $3";
 
-fn last_cursor(db: &Connection, owner: u64) -> rusqlite::Result<u64> {
-    let last = value(db, "SELECT last_cursor FROM users WHERE number = ?", [owner]);
-    Ok(last.optional()?.unwrap_or(0))
+/// An id as it stands in `agents`. JSON has no line break within a string, so to find this text is
+/// to find the id, and neither database need parse anything.
+fn listed(agent: &str) -> String {
+    format!("\n{}", serde_json::Value::from(agent))
 }
 
-fn first_cursor(db: &Connection, owner: u64) -> rusqlite::Result<Option<u64>> {
-    value(db, "SELECT min(cursor) FROM matches WHERE owner = ?", [owner])
+fn last_cursor(db: &Db, owner: u64) -> Stored<u64> {
+    Ok(db.row("SELECT last_cursor FROM users WHERE number = $1", values![owner])?.unwrap_or(0))
+}
+
+fn first_cursor(db: &Db, owner: u64) -> Stored<Option<u64>> {
+    db.value("SELECT min(cursor) FROM matches WHERE owner = $1", values![owner])
+}
+
+/// Gives each match its owner's next cursor. Those of a user who has just been removed are left out.
+pub(super) fn append(db: &Db, matches: &[NewMatch<'_>], now: Time) -> Stored<()> {
+    let mut counts: BTreeMap<u64, u64> = BTreeMap::new();
+    matches.iter().for_each(|it| *counts.entry(it.owner).or_default() += 1);
+    let sets = counts.iter().map(|(owner, count)| Ok(values![owner, count].to_vec()));
+    let sql = "UPDATE users SET last_cursor = last_cursor + $2 WHERE number = $1
+        RETURNING last_cursor - $2";
+    let before: Vec<Option<u64>> = db.row_of_each(sql, &sets.collect::<Stored<Vec<_>>>()?)?;
+    let mut cursors: HashMap<u64, Option<u64>> = counts.into_keys().zip(before).collect();
+
+    let mut rows = Vec::with_capacity(matches.len());
+    for it in matches {
+        let Some(Some(cursor)) = cursors.get_mut(&it.owner) else { continue };
+        *cursor += 1;
+        let agents = Vec::from_iter(it.agents.iter().map(|id| listed(id))).join(",");
+        let (agents, (x, y)) = (format!("[{agents}]"), it.point.unzip());
+        let NewMatch { owner, edge, stream, name, subscription, version, rule, start, at, .. } = it;
+        rows.push(
+            values![
+                owner,
+                *cursor,
+                now,
+                edge,
+                stream,
+                name,
+                subscription,
+                version,
+                rule,
+                start,
+                at,
+                agents,
+                x,
+                y,
+                it.json,
+                it.evidence
+            ]
+            .to_vec(),
+        );
+    }
+    let columns = "owner, cursor, stored, edge, stream, name, subscription, version, rule, start, \
+        at, agents, x, y, json, evidence";
+    db.insert("matches", columns, &rows)
 }
 
 impl Store {
-    /// Stores the matches together with their seal, and gives the users who got any.
+    /// Stores the matches together with their seal, and gives the users who got any. If that seal is
+    /// stored already, so are they: the reply to an earlier commit was lost.
     pub fn add_matches(&self, stream: u64, fired: &Fired, now: Time) -> Stored<Vec<u64>> {
         self.write(|db| {
-            let mut owner_of = db.prepare_cached(
-                "SELECT owner, streams.name, it.name FROM subscriptions it
-                JOIN streams ON streams.number = stream WHERE it.number = ?",
-            )?;
-            let mut insert = db.prepare_cached(
-                "INSERT INTO matches VALUES (?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            )?;
-            let mut cursors: HashMap<u64, u64> = HashMap::new();
-            for found in &fired.matches {
-                let owner = owner_of
-                    .query_row([found.subscription], |row| <(u64, String, String)>::try_from(row));
+            let mut origins = lock(&self.origins);
+            if origins.len() > MOST_ORIGINS {
+                origins.clear();
+            }
+            let numbers = fired.matches.iter().map(|it| it.subscription);
+            let unknown = BTreeSet::from_iter(numbers.filter(|it| !origins.contains_key(it)));
+            let sets = unknown.iter().map(|number| Ok(values![number].to_vec()));
+            let sql = "SELECT owner, streams.name, it.name FROM subscriptions it
+                JOIN streams ON streams.number = stream WHERE it.number = $1";
+            let found = db.row_of_each(sql, &sets.collect::<Stored<Vec<_>>>()?)?;
+            origins.extend(unknown.into_iter().zip(found).filter_map(|it| Some((it.0, it.1?))));
+
+            let matches = Vec::from_iter(fired.matches.iter().filter_map(|found| {
                 // Only a user who has just been removed leaves matches with no owner.
-                let Some((owner, stream, name)) = owner.optional()? else { continue };
-                let last = cursors.get(&owner).copied();
-                let cursor = last.map_or_else(|| last_cursor(db, owner), Ok)? + 1;
-                cursors.insert(owner, cursor);
-                insert.execute(params![
-                    owner,
-                    cursor,
-                    now.0,
+                let (owner, stream, name) = origins.get(&found.subscription)?;
+                Some(NewMatch {
+                    owner: *owner,
+                    edge: None,
                     stream,
                     name,
-                    found.subscription,
-                    found.version,
-                    found.rule,
-                    found.stamp.start.0,
-                    found.at.0,
-                    Json(&found.subjects),
-                    found.point.map(|it| it.x),
-                    found.point.map(|it| it.y),
-                    found.json,
-                ])?;
+                    subscription: found.subscription,
+                    version: found.version,
+                    rule: &found.rule,
+                    start: found.stamp.start,
+                    at: found.at,
+                    agents: found.subjects.iter().map(|it| it.as_str()).collect(),
+                    point: found.point.map(|it| (it.x, it.y)),
+                    json: &found.json,
+                    evidence: None,
+                })
+            }));
+            let sql = "UPDATE streams SET seal = $1 WHERE number = $2 AND seal < $1";
+            if db.execute(sql, values![fired.seal, stream])? > 0 {
+                append(db, &matches, now)?;
             }
-            let mut advance =
-                db.prepare_cached("UPDATE users SET last_cursor = ? WHERE number = ?")?;
-            for (owner, cursor) in &cursors {
-                advance.execute([cursor, owner])?;
-            }
-            let mut seal = db.prepare_cached("UPDATE streams SET seal = ? WHERE number = ?")?;
-            seal.execute(params![fired.seal.0, stream])?;
-            Ok(cursors.into_keys().collect())
+            Ok(BTreeSet::from_iter(matches.iter().map(|it| it.owner)).into_iter().collect())
         })
     }
 
@@ -133,19 +201,36 @@ impl Store {
 
     /// `limit` is at least 1.
     pub fn matches(&self, owner: u64, after: u64, limit: usize, filter: &Filter) -> Stored<Page> {
-        let edge = |index: usize| filter.bounds.map(|bounds| bounds[index]);
-        let values = named_params! {
-            ":owner": owner, ":after": after, ":limit": limit,
-            ":stream": filter.stream, ":subscription": filter.subscription,
-            ":rule": filter.rule, ":agent": filter.agent,
-            ":from": filter.from.unwrap_or(Time::MIN).0, ":to": filter.to.unwrap_or(Time::MAX).0,
-            ":west": edge(0), ":south": edge(1), ":east": edge(2), ":north": edge(3),
-        };
+        let Filter { stream, subscription, rule, agent, from, to, bounds } = filter;
+        let agent = agent.as_deref().map(listed);
+        let [west, south, east, north] = [0, 1, 2, 3].map(|side| bounds.map(|it| it[side]));
+        let values = values![
+            owner,
+            after,
+            limit,
+            stream,
+            subscription,
+            rule,
+            agent,
+            from,
+            to,
+            west,
+            south,
+            east,
+            north
+        ];
         self.read(|db| {
-            let matches = rows(db, QUERY, values, |row| {
-                let (cursor, edge, stream, subscription, number, version, json) = row.try_into()?;
-                Ok(StoredMatch { cursor, edge, stream, subscription, number, version, json })
-            })?;
+            let matches = Vec::from_iter(db.rows(QUERY, values)?.into_iter().map(
+                |(cursor, edge, stream, subscription, number, version, json)| StoredMatch {
+                    cursor,
+                    edge,
+                    stream,
+                    subscription,
+                    number,
+                    version,
+                    json,
+                },
+            ));
             let last = last_cursor(db, owner)?;
             let next = matches.get(limit - 1).map_or(last, |it| it.cursor);
             let expired = first_cursor(db, owner)?.map_or(last, |first| first - 1);
@@ -156,15 +241,14 @@ impl Store {
     /// Removes what was stored before `cutoff`, in many short transactions.
     pub fn expire_matches(&self, cutoff: Time) -> Stored<()> {
         let oldest =
-            "SELECT cursor, stored < ? FROM matches WHERE owner = ? ORDER BY cursor LIMIT ?";
+            "SELECT cursor, stored < $1 FROM matches WHERE owner = $2 ORDER BY cursor LIMIT $3";
         for owner in self.users()?.iter().map(|user| user.number) {
             loop {
-                let values = params![cutoff.0, owner, EXPIRED_AT_ONCE];
                 let oldest: Vec<(u64, bool)> =
-                    self.read(|db| rows(db, oldest, values, |row| row.try_into()))?;
+                    self.read(|db| db.rows(oldest, values![cutoff, owner, EXPIRED_AT_ONCE]))?;
                 let Some((last, _)) = oldest.iter().take_while(|it| it.1).last() else { break };
-                let sql = "DELETE FROM matches WHERE owner = ? AND cursor <= ?";
-                self.write(|db| db.execute(sql, [owner, *last]))?;
+                let sql = "DELETE FROM matches WHERE owner = $1 AND cursor <= $2";
+                self.write(|db| db.execute(sql, values![owner, last]))?;
             }
         }
         Ok(())

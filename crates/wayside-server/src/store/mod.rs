@@ -1,37 +1,54 @@
-//! Users, streams, subscriptions, uploads and the event bases, in SQLite.
+//! Users, streams, subscriptions, uploads and the event bases, in SQLite or PostgreSQL.
 //!
-//! Invariant: a method that writes is one transaction, and is on disk when it returns. No SQL and
-//! no type of SQLite's is seen outside this module, so another database has only these methods to
-//! provide. All of them block.
+//! Invariant: a method that writes is one transaction, and is on disk when it returns. Writers take
+//! turns, so they commit in the order in which they read. No SQL is seen outside this module. All
+//! methods block, so none may be called from async code.
+//!
+//! # Writing a query for both
+//!
+//! Within `self.read(|db| ...)` or `self.write(|db| ...)`, call [`Db::execute`], [`Db::rows`],
+//! [`Db::row`], [`Db::value`] or [`Db::insert`] with the SQL and `values![...]`. A row comes as a
+//! tuple, or as one value. Integers, `f64`, text, `Time`, [`Json`] and `Option`s of them go both ways.
+//!
+//! - Parameters are `$1`, `$2` and so on. Use every one, and no `$` for anything else.
+//! - Name the columns of an `INSERT`. For `INSERT OR REPLACE` write `ON CONFLICT (key) DO UPDATE`,
+//!   and there name an old value with its table: `missed = edges.missed + $2`. `RETURNING` works.
+//! - A `bool` goes in as 0 or 1, so test it with `$1 = 1`. A comparison may be read as a `bool`.
+//! - Write `CAST(sum(x) AS BIGINT)`, `CASE` for `iif` and for `max` of two values, and an alias
+//!   after a subquery in `FROM`. Take JSON apart in Rust. Only `ORDER BY` gives an order.
+//! - After an error, return it: PostgreSQL does no more in that transaction.
+//! - A write that fails may still have been committed, if the reply was lost. Make it safe to repeat.
+//! - Migrations are written for SQLite, with `INTEGER`, `REAL` and `TEXT`, and are translated.
 
 pub mod counts;
+mod db;
 pub mod edges;
 pub mod feeds;
 mod matches;
 pub mod outlets;
 mod set_aside;
+mod sqlite;
 mod streams;
 mod subscriptions;
 mod uploads;
 mod users;
+mod value;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
-use rusqlite::{Connection, Params, Row, TransactionBehavior};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use wayside_runtime::RunError;
 
+use self::db::Db;
 pub use self::matches::{Filter, StoredMatch};
 pub use self::set_aside::Aside;
 pub use self::streams::StoredStream;
 pub use self::subscriptions::{StoredSubscription, Version, Wanted};
 pub use self::uploads::Upload;
 pub use self::users::{Rights, Role, User};
-use crate::lock;
+use self::value::{Json, values};
+use crate::{hex, lock};
 
 /// Each takes the database from the format that is its index to the next. None may ever change.
 const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
@@ -43,15 +60,15 @@ pub struct StoreError(String);
 
 type Stored<T> = Result<T, StoreError>;
 
-impl fmt::Display for StoreError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+impl StoreError {
+    fn of(cause: impl fmt::Display) -> StoreError {
+        StoreError(cause.to_string())
     }
 }
 
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> StoreError {
-        StoreError(error.to_string())
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 
@@ -63,90 +80,77 @@ impl From<StoreError> for RunError {
 
 pub struct Store {
     path: PathBuf,
-    writer: Mutex<Connection>,
+    /// It is taken out while it is used, so that a panic closes it and rolls its work back.
+    writer: Mutex<Option<Db>>,
     /// Readers have connections of their own, and never wait for the writer or hold it up.
-    readers: Mutex<Vec<Connection>>,
+    readers: Mutex<Vec<Db>>,
+    origins: matches::Origins,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Stored<Store> {
-        let writer = Connection::open(path)?;
-        let format: usize = writer.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        let Some(migrations) = MIGRATIONS.get(format..) else {
-            return Err(StoreError(format!(
-                "a newer Wayside wrote it: it has format {format}, and this one reads up to {}",
-                MIGRATIONS.len()
-            )));
-        };
-        writer.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864;",
-        )?;
-        let store = Store { path: path.into(), writer: writer.into(), readers: Mutex::default() };
-        for (migration, next) in migrations.iter().zip(format + 1..) {
-            store.write(|db| {
-                db.execute_batch(migration)?;
-                db.pragma_update(None, "user_version", next)
-            })?;
-        }
+        let (writer, readers, origins) = Default::default();
+        let store = Store { path: path.into(), writer, readers, origins };
+        store.write(|db| {
+            let format = db.0.format()?;
+            let Some(migrations) = MIGRATIONS.get(format..) else {
+                return Err(StoreError(format!(
+                    "a newer Wayside wrote it: it has format {format}, and this one reads up to {}",
+                    MIGRATIONS.len()
+                )));
+            };
+            for (migration, next) in migrations.iter().zip(format + 1..) {
+                db.0.migrate(migration, next)?;
+            }
+            let mut random = [0; 16];
+            getrandom::fill(&mut random).map_err(StoreError::of)?;
+            let sql =
+                "INSERT INTO facts (name, value) VALUES ('identity', $1) ON CONFLICT DO NOTHING";
+            db.execute(sql, values![hex(&random)])
+        })?;
         Ok(store)
+    }
+
+    /// 32 random hexadecimal digits, made with the database.
+    pub fn identity(&self) -> Stored<String> {
+        self.read(|db| db.value("SELECT value FROM facts WHERE name = 'identity'", &[]))
     }
 
     /// Moves all that is stored into the one file, for whoever copies it after a shutdown.
     pub fn settle(&self) -> Stored<()> {
-        Ok(lock(&self.writer).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        let writer = lock(&self.writer);
+        writer.iter().try_for_each(|db| db.0.script("PRAGMA wal_checkpoint(TRUNCATE)"))
     }
 
-    fn write<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Stored<T> {
-        let mut writer = lock(&self.writer);
-        let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let result = work(&transaction)?;
-        transaction.commit()?;
-        Ok(result)
+    fn write<T>(&self, work: impl FnOnce(&Db) -> Stored<T>) -> Stored<T> {
+        self.transact(&mut lock(&self.writer), true, work)
     }
 
     /// All of `work` sees the database as it was at one moment.
-    fn read<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Stored<T> {
-        let idle = lock(&self.readers).pop();
-        let mut reader = idle.map_or_else(|| Connection::open(&self.path), Ok)?;
-        let result = work(&*reader.transaction()?)?;
+    fn read<T>(&self, work: impl FnOnce(&Db) -> Stored<T>) -> Stored<T> {
+        let mut reader = lock(&self.readers).pop();
+        let result = self.transact(&mut reader, false, work);
         let mut readers = lock(&self.readers);
         if readers.len() < MOST_IDLE_READERS {
-            readers.push(reader);
+            readers.extend(reader);
         }
-        Ok(result)
+        result
     }
-}
 
-fn rows<T>(
-    db: &Connection,
-    sql: &str,
-    values: impl Params,
-    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-) -> rusqlite::Result<Vec<T>> {
-    db.prepare_cached(sql)?.query_map(values, read)?.collect()
-}
-
-/// The first column of the first row.
-fn value<T: FromSql>(db: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<T> {
-    db.prepare_cached(sql)?.query_row(values, |row| row.get(0))
-}
-
-/// A column that holds JSON.
-struct Json<T>(T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, to: Assign<'_>) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0);
-        to.assign_transient_text(
-            text.map_err(|it| rusqlite::Error::ToSqlConversionFailure(it.into()))?,
-        )
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Json<T>> {
-        serde_json::from_str(value.as_str()?).map(Json).map_err(|it| FromSqlError::Other(it.into()))
+    /// Leaves the connection in `idle` if it is fit for more.
+    fn transact<T>(
+        &self,
+        idle: &mut Option<Db>,
+        writes: bool,
+        work: impl FnOnce(&Db) -> Stored<T>,
+    ) -> Stored<T> {
+        let db = idle.take().map_or_else(|| sqlite::connect(&self.path, writes), Ok)?;
+        db.0.begin(writes)?;
+        let result = work(&db).and_then(|it| db.0.script("COMMIT").map(|()| it));
+        if result.is_ok() || db.0.script("ROLLBACK").is_ok() {
+            *idle = Some(db);
+        }
+        result
     }
 }
 
@@ -159,10 +163,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("wayside.db");
         let newer = MIGRATIONS.len() + 1;
-        Store::open(&path)
-            .unwrap()
-            .write(|db| db.pragma_update(None, "user_version", newer))
-            .unwrap();
+        Store::open(&path).unwrap().write(|db| db.0.migrate("", newer)).unwrap();
         let error = Store::open(&path).err().unwrap().to_string();
         assert!(error.starts_with(&format!("a newer Wayside wrote it: it has format {newer}")));
     }

@@ -1,11 +1,10 @@
 //! The latest records of each stream that were late, early or unreadable.
 
-use rusqlite::params;
 use serde::Serialize;
 use utoipa::ToSchema;
 use wayside_model::time::Time;
 
-use super::{Store, Stored, rows, value};
+use super::{Store, Stored, values};
 
 #[derive(Serialize, ToSchema)]
 pub struct Aside {
@@ -28,30 +27,29 @@ impl Store {
         keep: u32,
     ) -> Stored<()> {
         self.write(|db| {
-            let sql = "SELECT coalesce(max(number), 0) FROM set_aside WHERE stream = ?";
-            let mut number: i64 = value(db, sql, [stream])?;
-            let mut insert =
-                db.prepare_cached("INSERT INTO set_aside VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+            let sql = "SELECT coalesce(max(number), 0) FROM set_aside WHERE stream = $1";
+            let mut number: i64 = db.value(sql, values![stream])?;
+            let mut rows = Vec::new();
             for Aside { line, verdict, reason, record } in records {
                 number += 1;
-                let at = received.0;
-                insert
-                    .execute(params![stream, number, sender, at, line, verdict, reason, record])?;
+                let row = values![stream, number, sender, received, line, verdict, reason, record];
+                rows.push(row.to_vec());
             }
-            let sql = "DELETE FROM set_aside WHERE stream = ? AND number <= ?";
-            db.execute(sql, params![stream, number - i64::from(keep)]).map(drop)
+            let columns = "stream, number, sender, received, line, verdict, reason, record";
+            db.insert("set_aside", columns, &rows)?;
+            let sql = "DELETE FROM set_aside WHERE stream = $1 AND number <= $2";
+            db.execute(sql, values![stream, number - i64::from(keep)]).map(drop)
         })
     }
 
     /// Oldest first, each with when it came.
     pub fn set_aside(&self, stream: u64, sender: Option<u64>) -> Stored<Vec<(Time, Aside)>> {
         let sql = "SELECT received, line, verdict, reason, record FROM set_aside
-            WHERE stream = ?1 AND (?2 IS NULL OR sender = ?2) ORDER BY number";
-        self.read(|db| {
-            rows(db, sql, params![stream, sender], |row| {
-                let (received, line, verdict, reason, record) = row.try_into()?;
-                Ok((Time(received), Aside { line, verdict, reason, record }))
-            })
-        })
+            WHERE stream = $1 AND ($2 IS NULL OR sender = $2) ORDER BY number";
+        let rows = self.read(|db| db.rows(sql, values![stream, sender]))?.into_iter();
+        let aside = |(received, line, verdict, reason, record)| {
+            (received, Aside { line, verdict, reason, record })
+        };
+        Ok(rows.map(aside).collect())
     }
 }

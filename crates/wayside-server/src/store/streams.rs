@@ -1,9 +1,8 @@
 //! Streams and their settings.
 
-use rusqlite::{Row, params};
 use wayside_model::time::Time;
 
-use super::{Json, Store, Stored, rows};
+use super::{Json, Store, Stored, values};
 use crate::stream::StreamSettings;
 
 pub struct StoredStream {
@@ -14,20 +13,22 @@ pub struct StoredStream {
     pub seal: Time,
 }
 
-fn stream(row: &Row<'_>) -> rusqlite::Result<StoredStream> {
-    let Json(settings) = row.get(2)?;
-    Ok(StoredStream { number: row.get(0)?, name: row.get(1)?, settings, seal: Time(row.get(3)?) })
+type Row = (u64, String, Json<StreamSettings>, Time);
+
+fn stream((number, name, Json(settings), seal): Row) -> StoredStream {
+    StoredStream { number, name, settings, seal }
 }
 
 impl Store {
     pub fn streams(&self) -> Stored<Vec<StoredStream>> {
-        self.read(|db| rows(db, "SELECT number, name, settings, seal FROM streams", [], stream))
+        let sql = "SELECT number, name, settings, seal FROM streams ORDER BY number";
+        Ok(self.read(|db| db.rows(sql, &[]))?.into_iter().map(stream).collect())
     }
 
     pub fn put_stream(&self, name: &str, settings: &StreamSettings) -> Stored<StoredStream> {
-        let sql = "INSERT INTO streams (name, settings, seal) VALUES (?1, ?2, ?3)
-            ON CONFLICT (name) DO UPDATE SET settings = ?2
+        let sql = "INSERT INTO streams (name, settings, seal) VALUES ($1, $2, $3)
+            ON CONFLICT (name) DO UPDATE SET settings = $2
             RETURNING number, name, settings, seal";
-        self.write(|db| db.query_row(sql, params![name, Json(settings), Time::MIN.0], stream))
+        self.write(|db| db.value(sql, values![name, Json(settings), Time::MIN])).map(stream)
     }
 }

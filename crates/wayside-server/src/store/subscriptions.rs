@@ -1,9 +1,9 @@
 //! Subscriptions, and every version of their text.
 
-use rusqlite::{Params, params};
 use wayside_model::time::Time;
 
-use super::{Json, Store, Stored, rows, value};
+use super::value::Value;
+use super::{Db, Json, Store, Stored, values};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Wanted {
@@ -29,27 +29,34 @@ pub struct Version {
     pub uploads: Vec<(String, String)>,
 }
 
+/// Those that went with their user count too, which is why removing a user notes the number.
+pub(super) fn last_number(db: &Db) -> Stored<u64> {
+    let sql =
+        "SELECT coalesce(max(number), 0) FROM (SELECT max(number) AS number FROM subscriptions
+        UNION SELECT CAST(value AS BIGINT) FROM facts WHERE name = 'last_subscription') AS numbers";
+    db.value(sql, &[])
+}
+
 impl Store {
-    fn subscriptions(&self, test: &str, values: impl Params) -> Stored<Vec<StoredSubscription>> {
+    fn subscriptions(&self, test: &str, values: &[Value]) -> Stored<Vec<StoredSubscription>> {
         let sql = format!(
             "SELECT it.number, owner, streams.name, it.name, state = 'paused', version, rules
             FROM subscriptions it JOIN streams ON streams.number = stream
             WHERE state != 'removed' AND {test} ORDER BY it.number"
         );
-        self.read(|db| {
-            rows(db, &sql, values, |row| {
-                let (number, owner, stream, name, is_paused, version, rules) = row.try_into()?;
-                Ok(StoredSubscription { number, owner, stream, name, is_paused, version, rules })
-            })
-        })
+        let rows = self.read(|db| db.rows(&sql, values))?.into_iter();
+        let subscription = |(number, owner, stream, name, is_paused, version, rules)| {
+            StoredSubscription { number, owner, stream, name, is_paused, version, rules }
+        };
+        Ok(rows.map(subscription).collect())
     }
 
     pub fn subscriptions_of(&self, owner: u64) -> Stored<Vec<StoredSubscription>> {
-        self.subscriptions("owner = ?", [owner])
+        self.subscriptions("owner = $1", values![owner])
     }
 
     pub fn active_subscriptions(&self, stream: u64) -> Stored<Vec<StoredSubscription>> {
-        self.subscriptions("stream = ? AND state = 'active'", [stream])
+        self.subscriptions("stream = $1 AND state = 'active'", values![stream])
     }
 
     pub fn subscription(
@@ -58,35 +65,36 @@ impl Store {
         stream: u64,
         name: &str,
     ) -> Stored<Option<StoredSubscription>> {
-        let test = "owner = ? AND stream = ? AND it.name = ?";
-        Ok(self.subscriptions(test, params![owner, stream, name])?.pop())
+        let test = "owner = $1 AND stream = $2 AND it.name = $3";
+        Ok(self.subscriptions(test, values![owner, stream, name])?.pop())
     }
 
     /// How many subscriptions a user has, and how many rules are in them.
     pub fn usage(&self, owner: u64) -> Stored<(u64, u64)> {
-        let sql = "SELECT count(*), coalesce(sum(rules), 0) FROM subscriptions
-            WHERE owner = ? AND state != 'removed'";
-        self.read(|db| db.prepare_cached(sql)?.query_row([owner], |row| row.try_into()))
+        let sql = "SELECT count(*), CAST(coalesce(sum(rules), 0) AS BIGINT) FROM subscriptions
+            WHERE owner = $1 AND state != 'removed'";
+        self.read(|db| db.value(sql, values![owner]))
     }
 
     /// The greatest that any subscription has had.
     pub fn last_subscription_number(&self) -> Stored<u64> {
-        let sql = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'subscriptions'";
-        self.read(|db| value(db, sql, []))
+        self.read(last_number)
     }
 
     /// Stores a new subscription, or the next version of one.
     pub fn put_subscription(&self, it: &StoredSubscription, text: &Version) -> Stored<()> {
         self.write(|db| {
             db.execute(
-                "INSERT INTO subscriptions
-                VALUES (?1, ?2, (SELECT number FROM streams WHERE name = ?3), ?4, 'active', ?5, ?6, NULL)
-                ON CONFLICT (number) DO UPDATE SET version = ?5, rules = ?6",
-                params![it.number, it.owner, it.stream, it.name, it.version, it.rules],
+                "INSERT INTO subscriptions (number, owner, stream, name, state, version, rules)
+                VALUES ($1, $2, (SELECT number FROM streams WHERE name = $3), $4, 'active', $5, $6)
+                ON CONFLICT (number) DO UPDATE SET version = $5, rules = $6",
+                values![it.number, it.owner, it.stream, it.name, it.version, it.rules],
             )?;
             let values =
-                params![it.number, it.version, text.made.0, text.source, Json(&text.uploads)];
-            db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?)", values).map(drop)
+                values![it.number, it.version, text.made, text.source, Json(&text.uploads)];
+            let sql = "INSERT INTO versions (subscription, version, made, source, uploads)
+                VALUES ($1, $2, $3, $4, $5)";
+            db.execute(sql, values).map(drop)
         })
     }
 
@@ -96,22 +104,17 @@ impl Store {
             Wanted::Paused => "paused",
             Wanted::Removed => "removed",
         };
-        let sql = "UPDATE subscriptions SET state = ? WHERE number = ?";
-        self.write(|db| db.execute(sql, params![state, number]).map(drop))
+        let sql = "UPDATE subscriptions SET state = $1 WHERE number = $2";
+        self.write(|db| db.execute(sql, values![state, number]).map(drop))
     }
 
     /// Also of a subscription that has been removed.
     pub fn version(&self, owner: u64, number: u64, version: u32) -> Stored<Option<Version>> {
         let sql =
             "SELECT made, source, uploads FROM versions JOIN subscriptions ON number = subscription
-            WHERE owner = ? AND number = ? AND versions.version = ?";
+            WHERE owner = $1 AND number = $2 AND versions.version = $3";
         let number = i64::try_from(number).unwrap_or(0);
-        let found = self.read(|db| {
-            rows(db, sql, params![owner, number, version], |row| {
-                let (made, source, Json(uploads)) = row.try_into()?;
-                Ok(Version { made: Time(made), source, uploads })
-            })
-        });
-        Ok(found?.pop())
+        let found = self.read(|db| db.row(sql, values![owner, number, version]))?;
+        Ok(found.map(|(made, source, Json(uploads))| Version { made, source, uploads }))
     }
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Json, Store, Stored, rows};
+use super::{Json, Store, Stored, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -58,25 +57,30 @@ pub struct User {
     pub token_hash: String,
 }
 
-fn user(row: &Row<'_>) -> rusqlite::Result<User> {
-    let Json(rights) = row.get(2)?;
-    Ok(User { number: row.get(0)?, name: row.get(1)?, rights, token_hash: row.get(3)? })
+fn user((number, name, Json(rights), token_hash): (u64, String, Json<Rights>, String)) -> User {
+    User { number, name, rights, token_hash }
 }
 
 impl Store {
     pub fn users(&self) -> Stored<Vec<User>> {
-        self.read(|db| rows(db, "SELECT number, name, rights, token_hash FROM users", [], user))
+        let sql = "SELECT number, name, rights, token_hash FROM users ORDER BY number";
+        Ok(self.read(|db| db.rows(sql, &[]))?.into_iter().map(user).collect())
     }
 
     pub fn put_user(&self, name: &str, rights: &Rights, token_hash: &str) -> Stored<User> {
-        let sql = "INSERT INTO users (name, rights, token_hash) VALUES (?1, ?2, ?3)
-            ON CONFLICT (name) DO UPDATE SET rights = ?2, token_hash = ?3
+        let sql = "INSERT INTO users (name, rights, token_hash) VALUES ($1, $2, $3)
+            ON CONFLICT (name) DO UPDATE SET rights = $2, token_hash = $3
             RETURNING number, name, rights, token_hash";
-        self.write(|db| db.query_row(sql, params![name, Json(rights), token_hash], user))
+        self.write(|db| db.value(sql, values![name, Json(rights), token_hash])).map(user)
     }
 
     /// Their subscriptions, uploads and matches go with them.
     pub fn remove_user(&self, number: u64) -> Stored<()> {
-        self.write(|db| db.execute("DELETE FROM users WHERE number = ?", [number]).map(drop))
+        self.write(|db| {
+            let sql = "INSERT INTO facts (name, value) VALUES ('last_subscription', $1)
+                ON CONFLICT (name) DO UPDATE SET value = $1";
+            db.execute(sql, values![super::subscriptions::last_number(db)?.to_string()])?;
+            db.execute("DELETE FROM users WHERE number = $1", values![number]).map(drop)
+        })
     }
 }
