@@ -23,6 +23,8 @@ import workloads
 FLEET = 10_000
 LATENESS = 0.2
 BODY_EVENTS = 1_000
+SENDERS = 3
+RUIN = b"rule all each a, b, c when a(distance(b) < 9 km and distance(c) < 9 km)"
 
 
 @dataclass
@@ -82,7 +84,7 @@ def send(client: Client, body: bytes) -> None:
 
 
 def throughput(binary: Path, folder: Path) -> None:
-    """Two senders take turns with a second of the fleet each."""
+    """Senders take turns with a second of the fleet each."""
     seconds = bodies(folder, FLEET)
     with server(binary, folder, {"clock": "recorded", "lateness": "10 s"}) as client:
         left = iter(seconds)
@@ -92,8 +94,8 @@ def throughput(binary: Path, folder: Path) -> None:
                 send(own, body)
 
         start = time.perf_counter()
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(sender, [client, client.another()]))
+        with ThreadPoolExecutor(SENDERS) as pool:
+            list(pool.map(sender, [client.another() for _ in range(SENDERS)]))
         client.ask("POST", "streams/s/seal")
         took = time.perf_counter() - start
         matches = int(client.ask("GET", "matches?after=now")["next"])
@@ -111,7 +113,18 @@ def follow(reply: http.client.HTTPResponse, until: float) -> list[tuple[float, b
     return pieces
 
 
-def latency(binary: Path, folder: Path, rate: int, seconds: int) -> None:
+def ruin(admin: Client, pause: float) -> None:
+    """Another user puts a rule that looks at every three vehicles."""
+    rights = json.dumps({"roles": ["subscribe"], "streams": ["s"]}).encode()
+    user = Client(admin.port, admin.ask("PUT", "users/careless", rights)["token"])
+    time.sleep(pause)
+    user.ask("PUT", "streams/s/rules/ruin", RUIN)
+    time.sleep(pause / 2)
+    if user.ask("GET", "streams/s/rules/ruin")["state"] != "stopped":
+        raise SystemExit("the ruinous rule was not stopped")
+
+
+def latency(binary: Path, folder: Path, rate: int, seconds: int, has_ruin: bool) -> None:
     """The workload is played faster than it was recorded, each body stamped as it is sent."""
     count = rate * seconds // BODY_EVENTS
     parts = [re.split(rb"(?<=,)\d{10}(?=,)", it) for it in bodies(folder, BODY_EVENTS)[:count]]
@@ -120,13 +133,16 @@ def latency(binary: Path, folder: Path, rate: int, seconds: int) -> None:
         send(client, stamped(parts[0]))
         time.sleep(3)
         reply, start = client.another().open("GET", "matches/live?after=now"), time.time()
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPoolExecutor(2) as pool:
             following = pool.submit(follow, reply, start + seconds)
+            ruined = pool.submit(ruin, client.another(), seconds / 2) if has_ruin else None
             for index, part in enumerate(parts[1:]):
                 time.sleep(max(0, start + index * BODY_EVENTS / rate - time.time()))
                 send(client, stamped(part))
             reached = count * BODY_EVENTS / (time.time() - start)
             pieces = following.result()
+            if ruined:
+                ruined.result()
     delays, rest = [], b""
     for came, piece in pieces:
         whole, _, rest = (rest + piece).rpartition(b"\n")
@@ -136,8 +152,9 @@ def latency(binary: Path, folder: Path, rate: int, seconds: int) -> None:
             )
     shares = statistics.quantiles(delays, n=100)
     print(
-        f"at {reached:,.0f} events a second, of {len(delays):,} alerts half came within lateness "
-        f"and {shares[49]:.0f} ms, and 99 % within {shares[98]:.0f} ms"
+        f"at {reached:,.0f} events a second{', beside a ruinous rule' * has_ruin}, "
+        f"of {len(delays):,} alerts half came within lateness and {shares[49]:.0f} ms, "
+        f"99 % within {shares[98]:.0f} ms, and all within {max(delays):.0f} ms"
     )
 
 
@@ -152,7 +169,8 @@ def main() -> None:
     parser.add_argument("--rate", type=int, default=100_000, help="while latency is measured")
     args = parser.parse_args()
     throughput(args.binary, args.workloads)
-    latency(args.binary, args.workloads, args.rate, 20)
+    for has_ruin in [False, True]:
+        latency(args.binary, args.workloads, args.rate, 20, has_ruin)
 
 
 if __name__ == "__main__":

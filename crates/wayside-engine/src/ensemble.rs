@@ -6,7 +6,7 @@ use wayside_model::event::Event;
 use wayside_model::hash::combine;
 use wayside_model::matches::Match;
 
-use crate::{Epoch, Parcel, Plan, Shard, SnapshotError, Stats};
+use crate::{Epoch, Meter, Parcel, Plan, Shard, SnapshotError, Stats, Tenant};
 
 pub struct Ensemble {
     shards: Vec<Shard>,
@@ -57,16 +57,36 @@ impl Ensemble {
                 matches.extend(output.matches);
             }
         }
-        matches.sort_by(Match::line_order);
-        matches
+        self.shards[0].meter.check_matches(&mut matches);
+        Match::sorted(matches.iter()).into_iter().cloned().collect()
     }
 
     pub fn snapshot(&self) -> Vec<Vec<u8>> {
         self.shards.iter().map(Shard::snapshot).collect()
     }
 
-    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+    pub fn latest(&self) -> impl Iterator<Item = Event> {
         self.shards.iter().flat_map(Shard::latest)
+    }
+
+    /// From now on its rules are held to their budgets. Only for an ensemble of one shard.
+    pub fn set_tenants(&mut self, tenants: &[Tenant], before: &Meter) {
+        self.shards[0].set_tenants(tenants, before);
+    }
+
+    pub fn meter(&mut self) -> &mut Meter {
+        &mut self.shards[0].meter
+    }
+
+    /// Drops all that has expired, and gives roughly the bytes of what is left.
+    pub fn sweep(&mut self) -> usize {
+        self.shards.iter_mut().for_each(Shard::sweep);
+        self.shards.iter().flat_map(Shard::weigh).sum()
+    }
+
+    /// Roughly the bytes that only restoring a snapshot would give back.
+    pub fn vacant_bytes(&self) -> usize {
+        self.shards.iter().map(Shard::vacant_bytes).sum()
     }
 
     pub fn stats(&self) -> Stats {

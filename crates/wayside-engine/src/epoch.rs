@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use wayside_model::batch::Batch;
 use wayside_model::event::Event;
 use wayside_model::matches::{Match, Turn};
-use wayside_model::time::Time;
+use wayside_model::time::{Duration, Time};
 
 use crate::events::{Change, Sightings};
 use crate::token::Token;
@@ -25,6 +25,38 @@ pub struct Epoch {
     pub seal: Time,
     /// The input finishes at the seal. Shutting down is not finishing.
     pub is_last: bool,
+}
+
+impl Epoch {
+    /// Cut so that each spans at most a second, unless it has few events. A meter lets an epoch
+    /// have a second's worth of work.
+    pub fn into_pieces(self) -> Vec<Epoch> {
+        const FEW: usize = 1024;
+        let (mut pieces, mut slices) = (Vec::new(), Vec::new());
+        let (mut count, mut first, mut last) = (0, Time::MIN, Time::MIN);
+        for Slice { batch, mut rows } in self.slices {
+            for row in rows.clone() {
+                let end = batch.ends[row];
+                if count >= FEW && end > last && end - first >= Duration::SECOND {
+                    let before = rows.start..row;
+                    slices.extend(
+                        (row > rows.start).then(|| Slice { batch: batch.clone(), rows: before }),
+                    );
+                    pieces.push(Epoch {
+                        slices: std::mem::take(&mut slices),
+                        seal: last,
+                        is_last: false,
+                    });
+                    (rows.start, count) = (row, 0);
+                }
+                first = if count == 0 { end } else { first };
+                (count, last) = (count + 1, end);
+            }
+            slices.push(Slice { batch, rows });
+        }
+        pieces.push(Epoch { slices, ..self });
+        pieces
+    }
 }
 
 /// An epoch's slices, each with how many events came before it.

@@ -10,6 +10,7 @@ mod ensemble;
 mod epoch;
 mod events;
 mod mask;
+mod meter;
 mod places;
 mod plan;
 mod shard;
@@ -20,6 +21,7 @@ mod token;
 
 pub use ensemble::Ensemble;
 pub use epoch::{Epoch, Output, Parcel, Slice};
+pub use meter::{Budget, Excess, Meter, Tenant};
 pub use plan::{Options, Plan};
 pub use shard::Shard;
 pub use snapshot::SnapshotError;

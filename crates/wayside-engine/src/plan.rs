@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wayside_lang::net::{Action, History, Net};
+use wayside_lang::net::{Action, History, Net, Transition};
 use wayside_lang::program::{Expectation, Program};
 use wayside_model::schema::Layout;
 use wayside_model::time::Duration;
@@ -94,6 +94,22 @@ impl Plan {
         let rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
         let expectations = Vec::new();
         Plan { net, options, streams, readers, rule_of, is_streamed, expectations, forget, rounds }
+    }
+
+    /// How many transitions and trackers it has. A meter numbers them in that order.
+    pub(crate) fn nodes(&self) -> usize {
+        self.net.transitions.len() + self.streams.iter().map(StreamPlan::trackers).sum::<usize>()
+    }
+
+    /// By node, those that it cannot work without.
+    pub(crate) fn needs(&self) -> Vec<Vec<u32>> {
+        let inputs = |it: &Transition| Vec::from_iter(it.inputs.iter().map(|&it| it as u32));
+        let mut needs = Vec::from_iter(self.net.transitions.iter().map(inputs));
+        needs.resize(self.nodes(), Vec::new());
+        for (transition, tracker) in self.streams.iter().flat_map(StreamPlan::tracker_uses) {
+            needs[transition].push(tracker as u32);
+        }
+        needs
     }
 
     /// The columns that batches must have.

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use wayside_lang::net::{Action, Transition};
 use wayside_model::event::Event;
 use wayside_model::hash::{KeyGroup, hash_bytes};
-use wayside_model::time::Time;
+use wayside_model::time::{Duration, Time};
 
 use crate::epoch::{Epoch, Load, Output, Parcel, Ranked, Relayed};
 use crate::events::{Context, Share, Sightings, Stream, StreamPlan};
 use crate::mask::{self, Mask};
+use crate::meter::{Meter, TOKEN_STEPS, Tab, Tenant};
 use crate::places::{self, Ending, Moment, State};
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -31,6 +32,7 @@ pub struct Shard {
     /// By transition.
     states: Vec<Option<Box<State>>>,
     stats: Stats,
+    pub(crate) meter: Meter,
 }
 
 /// The tokens that transitions have yet to take.
@@ -90,6 +92,7 @@ impl Shard {
                 })
                 .collect(),
             stats: Stats::default(),
+            meter: Meter::default(),
             plan,
         };
         for index in (0..shard.states.len()).filter(|&index| shard.states[index].is_some()) {
@@ -104,6 +107,9 @@ impl Shard {
         parcels.into_iter().for_each(|parcel| self.receive(parcel.transition, parcel.load));
         let moment = Moment { seal: epoch.seal, is_last: epoch.is_last };
         let mut output = Output::default();
+        if round == 0 {
+            self.meter.refill((epoch.seal - self.seal).min(Duration::MINUTE));
+        }
         for index in 0..plan.streams.len() {
             self.run_stream(&plan, index, epoch, round, &mut output);
         }
@@ -126,6 +132,9 @@ impl Shard {
                 .flat_map(StreamPlan::watched)
                 .for_each(|watch| self.sightings[watch].clear());
             self.seal = epoch.seal;
+            if self.meter.settle_all() {
+                self.meter.check_state(&self.weigh());
+            }
         }
         output
     }
@@ -141,7 +150,14 @@ impl Shard {
         let (stream, stream_plan) = (&mut self.streams[index], &plan.streams[index]);
         let (marking, sightings, matches) =
             (&mut self.marking, &self.sightings[..], &mut output.matches);
-        let context = &mut Context { plan, share: self.share, marking, sightings, matches };
+        let context = &mut Context {
+            plan,
+            share: self.share,
+            marking,
+            sightings,
+            matches,
+            meter: &mut self.meter,
+        };
         if (index, round) == (0, 0) {
             let events = Ranked::new(epoch, self.arrived);
             stream.take_input(&events, context, &mut self.stats);
@@ -174,9 +190,17 @@ impl Shard {
     fn fire(&mut self, plan: &Plan, index: usize, moment: Moment, output: &mut Output) {
         let transition = &plan.net.transitions[index];
         let inputs = &mut self.marking.tokens[index];
+        if self.meter.is_on() {
+            let each = TOKEN_STEPS / if self.states[index].is_some() { 1 } else { 3 };
+            if !self.meter.spend(index, each * inputs.iter().map(Vec::len).sum::<usize>()) {
+                return inputs.iter_mut().for_each(|tokens| *tokens = Vec::new());
+            }
+        }
+
         let tokens = match (&transition.action, &mut self.states[index]) {
             (action, Some(state)) => {
-                let (tokens, losses) = state.fire(action, inputs, moment);
+                let (tokens, losses) =
+                    state.fire(action, inputs, moment, &mut Tab(&mut self.meter, index));
                 for (counts, lost) in [
                     (&mut self.stats.overflows, losses.dropped),
                     (&mut self.stats.abandoned, losses.abandoned),
@@ -212,7 +236,9 @@ impl Shard {
             (plan.readers[index].split_last(), tokens.is_empty())
         {
             for &reader in others {
-                self.pass_on(plan, transition, reader, tokens.clone(), output);
+                if self.meter.spend(reader.0, TOKEN_STEPS / 3 * tokens.len()) {
+                    self.pass_on(plan, transition, reader, tokens.clone(), output);
+                }
             }
             self.pass_on(plan, transition, last, tokens, output);
         }
@@ -290,15 +316,52 @@ impl Shard {
     }
 
     /// Each of its agents' latest event, if the plan keeps that.
-    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+    pub fn latest(&self) -> impl Iterator<Item = Event> {
         self.streams[0].latest()
+    }
+
+    /// Roughly the bytes that each transition holds, and then each tracker.
+    pub(crate) fn weigh(&self) -> Vec<usize> {
+        let mut bytes =
+            Vec::from_iter(self.states.iter().map(|it| it.as_deref().map_or(0, State::bytes)));
+        bytes.resize(self.plan.nodes(), 0);
+        for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
+            stream.weigh(&self.plan, plan, &mut bytes);
+        }
+        bytes
+    }
+
+    pub(crate) fn vacant_bytes(&self) -> usize {
+        self.streams.iter().map(Stream::vacant_bytes).sum()
+    }
+
+    /// Drops all that has expired, without waiting for new work to pay for the search.
+    pub(crate) fn sweep(&mut self) {
+        self.streams.iter_mut().for_each(Stream::hasten_sweeps);
+        self.states.iter_mut().flatten().for_each(|state| state.hasten_sweep());
+        let epoch = Epoch { slices: Vec::new(), seal: self.seal, is_last: false };
+        // Time stands still, so nothing comes of it.
+        (0..self.plan.rounds()).for_each(|round| drop(self.step(&epoch, round, Vec::new())));
+    }
+
+    pub(crate) fn set_tenants(&mut self, tenants: &[Tenant], before: &Meter) {
+        self.meter = Meter::new(&self.plan, tenants, before);
     }
 
     /// Only between epochs.
     pub fn snapshot(&self) -> Vec<u8> {
         let Share { index: shard, count: shards } = self.share;
-        let mut snapshot =
-            Snapshot { shard, shards, seal: self.seal, arrived: self.arrived, entries: Vec::new() };
+        let transitions = self.plan.net.transitions.iter().enumerate().skip(1);
+        let left_out =
+            transitions.filter(|it| self.meter.is_stopped(it.0)).map(|it| it.1.id).collect();
+        let mut snapshot = Snapshot {
+            shard,
+            shards,
+            seal: self.seal,
+            arrived: self.arrived,
+            entries: Vec::new(),
+            left_out,
+        };
         for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
             stream.save(&self.plan, plan, self.share, &mut snapshot);
         }

@@ -4,7 +4,7 @@
 //! end first, and a [`Snapshot`] in postcard. Entries name what they belong to by content, so they
 //! can be restored to any number of shards, and to any net that still has that transition.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wayside_model::hash::{KeyGroup, hash_bytes};
@@ -33,6 +33,9 @@ pub struct Snapshot {
     /// How many events have come, which ranks the next.
     pub arrived: u64,
     pub entries: Vec<Entry>,
+    /// The transitions that have been stopped, whose state is not worth saving.
+    #[serde(skip)]
+    pub left_out: HashSet<u128>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,11 +48,17 @@ pub struct Entry {
 
 impl Snapshot {
     pub fn put(&mut self, owner: u128, group: KeyGroup, state: &impl Serialize) {
-        self.entries.push(Entry { owner, group: Some(group), bytes: encode(state) });
+        self.add(owner, Some(group), state);
     }
 
     pub fn put_for_all(&mut self, owner: u128, state: &impl Serialize) {
-        self.entries.push(Entry { owner, group: None, bytes: encode(state) });
+        self.add(owner, None, state);
+    }
+
+    fn add(&mut self, owner: u128, group: Option<KeyGroup>, state: &impl Serialize) {
+        if !self.left_out.contains(&owner) {
+            self.entries.push(Entry { owner, group, bytes: encode(state) });
+        }
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {

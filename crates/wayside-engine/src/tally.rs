@@ -34,6 +34,16 @@ pub enum Tally {
 }
 
 impl Tally {
+    /// Roughly.
+    pub fn bytes(&self) -> usize {
+        size_of::<Tally>()
+            + match self {
+                Tally::Listed(terms) => size_of_val(&terms[..]),
+                Tally::Distinct(texts) => 2 * texts.len() * size_of::<Text>(),
+                _ => 0,
+            }
+    }
+
     pub fn of(fold: Fold, turn: Turn, value: ValueRef<'_>, may_repeat: bool) -> Tally {
         let term = if fold == Fold::Count { 0.0 } else { value.as_number() };
         match fold {

@@ -40,6 +40,11 @@ pub struct Token {
 }
 
 impl Token {
+    /// Roughly.
+    pub fn bytes(&self) -> usize {
+        size_of::<Token>() + self.slots.iter().map(Tally::bytes).sum::<usize>()
+    }
+
     /// Takes in a later part of the same match. Their bindings must agree.
     pub fn absorb(&mut self, later: &Token) {
         self.stamp = self.stamp.hull(later.stamp);

@@ -153,7 +153,8 @@ async fn expire_matches(app: Arc<App>) {
     let pause = Duration::from_millis((keep.0 / 10).clamp(100, 60_000) as u64);
     loop {
         let app = app.clone();
-        let expired = tokio::task::spawn_blocking(move || app.store.expire_matches(now() - keep));
+        let expired =
+            tokio::task::spawn_blocking(move || app.store.expire_matches(now() - keep, None));
         if let Ok(Err(error)) = expired.await {
             error!(%error, "cannot remove old matches");
         }

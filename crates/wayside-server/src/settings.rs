@@ -102,8 +102,8 @@ pub struct Limits {
     /// Open responses of server-sent events.
     pub followers: u16,
     pub outlets: u64,
-    /// What rules may hold on one stream at any moment: agents followed, and partial matches.
-    pub state: u64,
+    /// Roughly what rules may hold on one stream: what they follow of agents, and partial matches.
+    pub state_bytes: u64,
     /// Steps of the engine on one stream, for each second of its time.
     pub work_per_second: u64,
     /// On one stream, for each second of its time.
@@ -121,8 +121,8 @@ impl Default for Limits {
             requests_per_second: const { NonZeroU32::new(10_000).unwrap() },
             followers: 100,
             outlets: 100,
-            state: 5_000_000,
-            work_per_second: 2_000_000,
+            state_bytes: 1 << 30,
+            work_per_second: 20_000_000,
             matches_per_second: 20_000,
         }
     }

@@ -4,7 +4,10 @@
 //! stream can be brought in line with the store.
 
 use tracing::info;
-use wayside_runtime::live::{Compiled, Form, Subscription, Work};
+use wayside_lang::diagnostic::Diagnostic;
+use wayside_lang::program::Expectation;
+use wayside_model::suggest::{list, quote};
+use wayside_runtime::live::{Budget, Compiled, Form, Subscription, Work};
 
 use crate::app::App;
 use crate::refusal::{Answer, Refusal, Remark};
@@ -18,6 +21,24 @@ pub fn compile(app: &App, draft: Subscription, form: Option<Form>) -> Answer<Com
     draft.compile(&app.folder.uploads(), form).map_err(|it| Refusal::of_rules(&it, &source))
 }
 
+/// With its owner's budget.
+pub fn compile_for(
+    app: &App,
+    owner: u64,
+    draft: Subscription,
+    form: Option<Form>,
+) -> Answer<Compiled> {
+    let mut compiled = compile(app, draft, form)?;
+    compiled.budget = budget(app, owner);
+    Ok(compiled)
+}
+
+pub fn budget(app: &App, owner: u64) -> Budget {
+    let limits = app.accounts.with_number(owner).map(|it| it.account.limits).unwrap_or_default();
+    let Limits { work_per_second, matches_per_second, state_bytes, .. } = limits;
+    Budget { account: owner, work_per_second, matches_per_second, state_bytes }
+}
+
 /// Compiles `source` against what its owner's uploads hold now.
 pub fn compile_new(
     app: &App,
@@ -27,7 +48,23 @@ pub fn compile_new(
     form: Option<Form>,
 ) -> Answer<Compiled> {
     let uploads = app.store.uploads(owner)?.into_iter().map(|it| (it.name, it.file)).collect();
-    compile(app, Subscription { number, version, source: source.into(), uploads }, form)
+    compile_for(app, owner, Subscription { number, version, source: source.into(), uploads }, form)
+}
+
+/// The compiler's, and one for each column that no event has had lately.
+pub fn warnings(compiled: &Compiled, stream: &Stream, source: &str) -> Vec<Remark> {
+    let (mut all, columns) = (compiled.warnings().to_vec(), stream.columns());
+    for (expectation, span) in &compiled.program().expectations {
+        if let Expectation::Field(name) = expectation
+            && !columns.is_empty()
+            && !columns.iter().any(|it| it == name.as_str())
+        {
+            let message = format!("no event of this stream has had {} lately", quote(name));
+            let known = format!("they have {}", list(columns.iter().map(String::as_str)));
+            all.push(Diagnostic::warning(*span, message).help(known));
+        }
+    }
+    Remark::list(&all, source)
 }
 
 pub struct Put {
@@ -55,10 +92,12 @@ pub fn put(
         }
     };
     let compiled = compile_new(app, owner, (number, version), &source, stream.form())?;
-    let (is_new, warnings) = (old.is_none(), Remark::list(compiled.warnings(), &source));
+    let (is_new, warnings) = (old.is_none(), warnings(&compiled, stream, &source));
     let text = Version { made: now(), source, uploads: compiled.uploads().into() };
 
-    let (is_paused, old_rules) = old.as_ref().map_or((false, 0), |it| (it.is_paused, it.rules));
+    // An edit is how one that was stopped gets mended, so that runs again.
+    let is_paused = old.as_ref().is_some_and(|it| it.is_paused && it.stopped.is_none());
+    let old_rules = old.as_ref().map_or(0, |it| it.rules);
     let previous = app.store.version(owner, number, version - 1)?;
     let is_same = previous.is_some_and(|it| it.source == text.source && it.uploads == text.uploads);
     if let Some(subscription) = old.filter(|_| is_same) {
@@ -74,6 +113,7 @@ pub fn put(
         stream: stream.name.clone(),
         name: name.into(),
         is_paused,
+        stopped: None,
         version,
         rules,
     };
@@ -93,9 +133,14 @@ pub fn activate(app: &App, stream: &Stream, it: &mut StoredSubscription) -> Answ
     }
     let text = app.store.version(it.owner, number, version)?;
     let Version { source, uploads, .. } = text.ok_or(Refusal::missing("subscription", &it.name))?;
-    let compiled = compile(app, Subscription { number, version, source, uploads }, stream.form())?;
+    let compiled = compile_for(
+        app,
+        it.owner,
+        Subscription { number, version, source, uploads },
+        stream.form(),
+    )?;
     app.store.want_subscription(number, Wanted::Active)?;
-    it.is_paused = false;
+    (it.is_paused, it.stopped) = (false, None);
     info!(stream = stream.name, subscription = number, "activated a subscription");
     stream.apply(Work::Put(compiled))
 }
@@ -103,7 +148,7 @@ pub fn activate(app: &App, stream: &Stream, it: &mut StoredSubscription) -> Answ
 /// Pauses or removes it.
 pub fn withdraw(app: &App, it: &mut StoredSubscription, wanted: Wanted) -> Answer<()> {
     app.store.want_subscription(it.number, wanted)?;
-    it.is_paused = true;
+    (it.is_paused, it.stopped) = (true, None);
     info!(stream = it.stream, subscription = it.number, ?wanted, "withdrew a subscription");
     app.stream(&it.stream).map_or(Ok(()), |stream| stream.apply(Work::Remove(it.number)))
 }

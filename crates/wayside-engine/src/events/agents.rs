@@ -80,6 +80,8 @@ pub struct Agents {
     roster: Roster<Latest>,
     good_points: Vec<GoodPoint>,
     previous: Vec<Option<(Time, Event)>>,
+    /// Only to be shown, so they are in no snapshot.
+    motions: Vec<[f64; 2]>,
     crowded: Crowded,
 }
 
@@ -232,18 +234,40 @@ impl Agents {
 
     pub fn keep_previous(&mut self, frame: &Frame<'_>, arrivals: &Arrivals) {
         self.previous.resize(self.slots(), None);
-        let mut done = HashSet::default();
-        for arrival in arrivals.list.iter().rev().filter(|arrival| done.insert(arrival.slot)) {
-            let event = frame.block.batch.event(frame.block.offset + arrival.row as usize);
-            self.previous[arrival.slot as usize] = Some((
-                frame.block.ats[arrival.row as usize],
-                Event { location: frame.location(arrival.row as usize), ..event },
-            ));
-        }
+        arrivals.for_each(&mut self.previous, |Arrival { row, .. }, previous| {
+            let (block, row) = (&frame.block, row as usize);
+            let event = block.batch.event(block.offset + row);
+            *previous = Some((block.ats[row], Event { location: frame.location(row), ..event }));
+        });
     }
 
-    pub fn latest(&self) -> impl Iterator<Item = &Event> {
-        self.previous.iter().flatten().map(|it| &it.1)
+    /// `motion` is the columns of speed and heading, as reported or else derived.
+    pub fn keep_motion(&mut self, motion: [&[f64]; 2], arrivals: &Arrivals) {
+        self.motions.resize(self.slots(), [f64::NAN; 2]);
+        arrivals.for_each(&mut self.motions, |it, kept| {
+            *kept = motion.map(|column| column[it.row as usize]);
+        });
+    }
+
+    /// Without their fields, and with speed and heading derived where they were not reported.
+    pub fn latest(&self) -> impl Iterator<Item = Event> {
+        self.previous.iter().enumerate().filter_map(|(slot, previous)| {
+            let Event { id, kind, stamp, location, mut measures, .. } = previous.clone()?.1;
+            for (measure, derived) in
+                measures.iter_mut().zip(self.motions.get(slot).into_iter().flatten())
+            {
+                *measure = measure.or(Some(*derived).filter(|it| !it.is_nan()));
+            }
+            Some(Event { id, kind, stamp, location, measures, fields: Vec::new() })
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.roster.len()
+    }
+
+    pub fn hasten_sweep(&mut self) {
+        self.roster.hasten_sweep();
     }
 
     /// The events that were kept, each as its agent's first, and when they took effect.

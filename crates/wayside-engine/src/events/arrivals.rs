@@ -66,14 +66,6 @@ impl Arrivals {
         self.slot_by_row[row]
     }
 
-    /// Fetches what is remembered of an agent that comes a little after the one at `index`.
-    #[inline(always)]
-    pub fn prefetch<T>(&self, index: usize, by_slot: &[T]) {
-        if let Some(later) = self.list.get(index + LOOKAHEAD) {
-            prefetch_at(by_slot, later.slot as usize);
-        }
-    }
-
     /// Visits each with what is remembered of its agent, which is fetched a little ahead.
     #[inline(always)]
     pub fn for_each<T>(&self, by_slot: &mut [T], mut visit: impl FnMut(Arrival, &mut T)) {

@@ -16,6 +16,7 @@ use super::place::Zones;
 use super::reading::{Reading, evaluate};
 use super::sight::Partners;
 use crate::mask;
+use crate::meter::Meter;
 use crate::places::Ending;
 use crate::tally::Tally;
 use crate::token::{Signal, Token};
@@ -35,6 +36,9 @@ pub struct Site {
     /// The short chains of its stage that take its events, and as which step.
     pub chains: Vec<(usize, usize)>,
     pub outlet: Outlet,
+    /// What it costs to try its condition, and to make a token.
+    pub trial_steps: usize,
+    pub token_steps: usize,
 }
 
 /// Where a step's tokens go, besides its runs and short chains.
@@ -91,13 +95,25 @@ impl Site {
     }
 
     #[inline]
-    pub fn bind(&self, frame: &Frame<'_>, row: usize, made: &mut impl FnMut(Token)) {
+    pub fn bind(
+        &self,
+        frame: &Frame<'_>,
+        row: usize,
+        meter: &mut Meter,
+        made: &mut impl FnMut(Token),
+    ) {
         if self.ties.is_empty() && self.condition.is_none() {
-            return made(self.token(frame, row, &[]));
+            if meter.spend(self.transition, self.token_steps) {
+                made(self.token(frame, row, &[]));
+            }
+            return;
+        }
+        if !meter.spend(self.transition, self.trial_steps) {
+            return;
         }
         let mut zones: SmallVec<[u32; 8]> = SmallVec::from_buf([0; 8]);
         zones.resize(self.variables.max(8), 0);
-        self.tie(0, frame, row, &mut zones, made);
+        self.tie(0, frame, row, &mut zones, meter, made);
     }
 
     fn tie(
@@ -106,6 +122,7 @@ impl Site {
         frame: &Frame<'_>,
         row: usize,
         zones: &mut [u32],
+        meter: &mut Meter,
         made: &mut impl FnMut(Token),
     ) {
         let Some(tie) = self.ties.get(index) else {
@@ -115,6 +132,7 @@ impl Site {
                     .condition
                     .as_ref()
                     .is_none_or(|it| evaluate(it, frame, row, zones).is_true())
+                && meter.spend(self.transition, self.token_steps)
             {
                 made(self.token(frame, row, zones));
             }
@@ -132,8 +150,11 @@ impl Site {
             found.dedup();
         }
         for &zone in &found {
+            if !meter.spend(self.transition, 2 + self.trial_steps) {
+                return;
+            }
             zones[tie.var] = zone;
-            self.tie(index + 1, frame, row, zones, made);
+            self.tie(index + 1, frame, row, zones, meter, made);
         }
     }
 

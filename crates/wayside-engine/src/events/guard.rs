@@ -13,6 +13,7 @@ use wayside_model::vectors::{Comparison, Vectors};
 use super::frame::{Frame, Numbers};
 use super::reading::{Reading, evaluate};
 use crate::mask::{self, Mask};
+use crate::meter::steps;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Threshold {
@@ -68,6 +69,8 @@ pub struct Sieve {
     scratch: Mask,
     rows: Vec<u32>,
     hits: Hits,
+    /// Its work, until somebody is charged for it.
+    pub steps: usize,
 }
 
 impl Sieve {
@@ -80,11 +83,12 @@ impl Sieve {
             scratch: Mask::new(),
             rows: Vec::new(),
             hits: Hits::new(vectors),
+            steps: 0,
         }
     }
 
     pub fn next_block(&mut self) {
-        self.block += 1;
+        (self.block, self.steps) = (self.block + 1, 0);
     }
 
     pub fn keep_passing(&mut self, threshold: Threshold, frame: &Frame<'_>, rows: &mut [u64]) {
@@ -95,6 +99,7 @@ impl Sieve {
             &mut self.scratch,
         );
         mask::intersect(rows, &self.scratch);
+        self.steps += 1 + 2 * rows.len();
     }
 
     pub fn list(&mut self, rows: &[u64]) -> &[u32] {
@@ -161,6 +166,8 @@ impl Sieve {
         rows: &mut [u64],
         passed: &mut [u64],
     ) {
+        let count: u32 = rows.iter().map(|it| it.count_ones()).sum();
+        self.steps += count as usize * steps(expr);
         let holds = |row: usize| evaluate(expr, frame, row, &[]).is_true();
         let Kernel::Raster { layer, probe, trail } = kernel else {
             mask::retain(rows, holds);

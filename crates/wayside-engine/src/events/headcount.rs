@@ -21,6 +21,7 @@ use super::bind::Way;
 use super::frame::Frame;
 use super::place::Zones;
 use super::reading::{Reading, evaluate};
+use crate::meter::{Meter, steps};
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 
 pub struct HeadcountPlan {
@@ -64,7 +65,14 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn advance(&mut self, plan: &HeadcountPlan, frame: &Frame<'_>, arrivals: &Arrivals) {
+    pub fn advance(
+        &mut self,
+        plan: &HeadcountPlan,
+        frame: &Frame<'_>,
+        arrivals: &Arrivals,
+        meter: &mut Meter,
+    ) {
+        let trial = steps(&plan.condition);
         self.agents.resize_with(arrivals.slots, Member::default);
         let mut zones = Zones::new();
         for &Arrival { row, slot, .. } in &arrivals.list {
@@ -74,6 +82,9 @@ impl Members {
             match &plan.zones {
                 Some((layer, way)) => way.find(layer, frame, row, &[], &mut zones),
                 None => zones.push(0),
+            }
+            if !meter.spend(plan.transition, 4 + trial * zones.len()) {
+                return;
             }
             zones.sort_unstable();
             zones.dedup();

@@ -20,6 +20,7 @@ use super::frame::{Frame, Numbers};
 use super::guard::{Guard, Kernel, Sieve, Threshold};
 use super::reading::{Reading, evaluate};
 use super::stage::StagePlan;
+use crate::meter::{Meter, steps};
 
 /// With fewer different constants than this, masks are faster.
 const FEWEST_CONSTANTS: usize = 8;
@@ -231,14 +232,17 @@ impl Anchor {
         frame: &Frame<'_>,
         mut rows: Vec<u64>,
         sieve: &mut Sieve,
+        (sites, meter): (&[Site], &mut Meter),
         hit: &mut impl FnMut(usize, usize),
     ) {
         self.loosest.iter().for_each(|&threshold| sieve.keep_passing(threshold, frame, &mut rows));
         let mut offer = |entry: &Entry, row: usize| {
-            if entry
-                .thresholds
-                .iter()
-                .all(|it| it.how.holds(frame.numbers(it.numbers)[row], it.bound))
+            let cost = || 2 + entry.others.iter().map(steps).sum::<usize>();
+            if (!meter.is_on() || meter.spend(sites[entry.site].transition, cost()))
+                && entry
+                    .thresholds
+                    .iter()
+                    .all(|it| it.how.holds(frame.numbers(it.numbers)[row], it.bound))
                 && entry.others.iter().all(|test| evaluate(test, frame, row, &[]).is_true())
             {
                 hit(entry.site, row);
@@ -323,6 +327,7 @@ pub fn find_hits(
     (guards, sieve): (&[Guard], &mut Sieve),
     frame: &Frame<'_>,
     rows: &[u64],
+    meter: &mut Meter,
     hits: &mut Vec<(u32, u32)>,
 ) {
     sieve.next_block();
@@ -330,13 +335,20 @@ pub fn find_hits(
     let mut left = Vec::new();
     for &index in &stage.unanchored {
         let site = &stage.sites[index];
+        if meter.is_stopped(site.transition) {
+            continue;
+        }
         rows.clone_into(&mut left);
         site.keep_tied(frame, &mut left);
         site.guard.iter().for_each(|&guard| sieve.narrow(guards, guard, frame, &mut left));
-        hits.extend(sieve.list(&left).iter().map(|&row| (row, index as u32)));
+        let tests = std::mem::take(&mut sieve.steps);
+        let passed = sieve.list(&left);
+        if meter.spend(site.transition, 1 + tests + 2 * passed.len()) {
+            hits.extend(passed.iter().map(|&row| (row, index as u32)));
+        }
     }
     for anchor in &stage.anchors {
         let mut hit = |site: usize, row: usize| hits.push((row as u32, site as u32));
-        anchor.for_each_hit(frame, rows.to_vec(), sieve, &mut hit);
+        anchor.for_each_hit(frame, rows.to_vec(), sieve, (&stage.sites, meter), &mut hit);
     }
 }

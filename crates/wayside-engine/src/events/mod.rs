@@ -54,6 +54,7 @@ use self::stage::Stage;
 use self::trackers::Trackers;
 pub use self::watch::Sightings;
 use crate::epoch::{Ranked, Relayed, Slice};
+use crate::meter::{Meter, steps};
 use crate::places::Moment;
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -61,6 +62,7 @@ use crate::stats::Stats;
 
 /// Few enough that a block's columns stay in the cache.
 const BLOCK_ROWS: usize = 8192;
+const AGENT_BYTES: usize = 300;
 
 /// Which shard this is.
 #[derive(Clone, Copy)]
@@ -202,7 +204,13 @@ impl Stream {
             self.agents.keep_previous(&frame, &self.arrivals);
         }
         self.trackers.advance(&stream.trackers, frame, &self.arrivals);
-        let frame = frame.with(&self.trackers.columns);
+        let (frame, count) = (frame.with(&self.trackers.columns), self.arrivals.list.len());
+        if let Some(motion) = stream.standing_motion {
+            self.agents.keep_motion(motion.map(|it| frame.numbers(it)), &self.arrivals);
+        }
+        for (index, tracker) in stream.trackers.iter().enumerate() {
+            context.meter.spend(stream.first_tracker + index, count * tracker.job.steps());
+        }
         self.stages[0].run(
             &stream.stages[0],
             (&stream.guards, &mut self.sieve),
@@ -211,10 +219,13 @@ impl Stream {
             context,
         );
         for (sightings, watch) in self.sightings.iter_mut().zip(&stream.watches) {
-            sightings.add(watch, &frame, &self.arrivals);
+            let values: usize = watch.values.iter().map(|it| steps(&it.1)).sum();
+            if context.meter.spend(watch.transition, count * (2 + values)) {
+                sightings.add(watch, &frame, &self.arrivals);
+            }
         }
         for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {
-            members.advance(headcount, &frame, &self.arrivals);
+            members.advance(headcount, &frame, &self.arrivals, context.meter);
         }
         if self.stages.len() > 1 {
             let (arrivals, mut columns) = self.spare.pop().unwrap_or_default();
@@ -275,8 +286,34 @@ impl Stream {
         }
     }
 
-    pub fn latest(&self) -> impl Iterator<Item = &Event> {
+    pub fn latest(&self) -> impl Iterator<Item = Event> {
         self.agents.latest()
+    }
+
+    /// Adds what each of its nodes holds.
+    pub fn weigh(&self, plan: &Plan, stream: &StreamPlan, bytes: &mut [usize]) {
+        let agents = self.agents.len();
+        // Every rule needs the input's agents, so they are charged to none.
+        if !stream.is_input() {
+            bytes[stream.place] += agents * AGENT_BYTES;
+        }
+        for (index, held) in self.trackers.bytes(agents).enumerate() {
+            bytes[stream.first_tracker + index] += held;
+        }
+        stream.headcounts.iter().for_each(|it| bytes[it.transition] += agents * 48);
+        for (stage, stage_plan) in self.stages.iter().zip(&stream.stages) {
+            stage.weigh(stage_plan, plan, bytes);
+        }
+    }
+
+    /// Roughly the bytes that are still set aside for agents that have been forgotten.
+    pub fn vacant_bytes(&self) -> usize {
+        (self.agents.slots() - self.agents.len()) * AGENT_BYTES
+    }
+
+    pub fn hasten_sweeps(&mut self) {
+        self.agents.hasten_sweep();
+        self.stages.iter_mut().for_each(Stage::hasten_sweeps);
     }
 
     pub fn save(&self, plan: &Plan, stream: &StreamPlan, share: Share, snapshot: &mut Snapshot) {
@@ -312,7 +349,12 @@ impl Stream {
             seeded.advance(&stream.trackers, frame, &self.arrivals);
             for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {
                 if members.is_empty() {
-                    members.advance(headcount, &frame.with(&seeded.columns), &self.arrivals);
+                    members.advance(
+                        headcount,
+                        &frame.with(&seeded.columns),
+                        &self.arrivals,
+                        &mut Meter::default(),
+                    );
                 }
             }
             self.trackers.adopt(seeded, &is_new);

@@ -62,6 +62,14 @@ impl Register {
         self.roster.each().map(|(number, ())| number)
     }
 
+    pub fn len(&self) -> usize {
+        self.roster.len()
+    }
+
+    pub fn hasten_sweep(&mut self) {
+        self.roster.hasten_sweep();
+    }
+
     /// Frees those that are no longer needed, but only as often as new ones pay for.
     pub fn reclaim(&mut self, is_needed: impl Fn(u32) -> bool) -> Vec<u32> {
         let freed = self.roster.reclaim(|number, ()| is_needed(number));

@@ -180,6 +180,15 @@ impl<T: Copy + Default> Roster<T> {
             .map(|entry| (entry.number, &entry.state))
     }
 
+    pub fn len(&self) -> usize {
+        self.ids.len() - self.free.len()
+    }
+
+    /// Makes the next [`Roster::reclaim`] look.
+    pub fn hasten_sweep(&mut self) {
+        self.added = self.ids.len();
+    }
+
     /// Frees those that are no longer needed, but only as often as new ones pay for.
     pub fn reclaim(&mut self, is_needed: impl Fn(u32, &T) -> bool) -> Vec<u32> {
         let mut freed = Vec::new();

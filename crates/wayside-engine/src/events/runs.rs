@@ -42,11 +42,14 @@ struct OfAgent {
     armed: Option<Time>,
 }
 
+/// With their slots.
+type Deadlines = BinaryHeap<Reverse<(Time, usize)>>;
+
 #[derive(Default)]
 pub struct Runs {
     /// By slot.
     agents: Vec<OfAgent>,
-    deadlines: BinaryHeap<Reverse<(Time, usize)>>,
+    deadlines: Deadlines,
     /// This block's tokens, with their rows and transitions.
     hits: Vec<(usize, usize, Token)>,
     spare: Vec<Open>,
@@ -163,6 +166,16 @@ impl Open {
     }
 }
 
+impl OfAgent {
+    fn arm(&mut self, plan: &Plan, slot: usize, deadlines: &mut Deadlines) {
+        let Some(deadline) = self.open.iter().map(|open| open.deadline(plan)).min() else { return };
+        if self.armed.is_none_or(|armed| deadline < armed) {
+            self.armed = Some(deadline);
+            deadlines.push(Reverse((deadline, slot)));
+        }
+    }
+}
+
 impl Runs {
     pub fn note(&mut self, row: usize, transition: usize, token: Token) {
         self.hits.push((row, transition, token));
@@ -173,7 +186,6 @@ impl Runs {
         plan: &Plan,
         frame: &Frame<'_>,
         arrivals: &Arrivals,
-
         marking: &mut Marking,
     ) {
         self.agents.resize_with(arrivals.slots, OfAgent::default);
@@ -182,13 +194,12 @@ impl Runs {
             (a.0, a.1).cmp(&(b.0, b.1)).then_with(|| a.2.binding.cmp(&b.2.binding))
         });
         let mut hits = all_hits.drain(..).peekable();
-        for (index, &Arrival { row, slot, .. }) in arrivals.list.iter().enumerate() {
-            arrivals.prefetch(index, &self.agents);
-            let (row, slot) = (row as usize, slot as usize);
-            if self.agents[slot].open.is_empty() && hits.peek().is_none_or(|hit| hit.0 != row) {
-                continue;
+        arrivals.for_each(&mut self.agents, |Arrival { row, slot, .. }, agent| {
+            let row = row as usize;
+            if agent.open.is_empty() && hits.peek().is_none_or(|hit| hit.0 != row) {
+                return;
             }
-            let (now, open) = (frame.block.ats[row], &mut self.agents[slot].open);
+            let (now, open) = (frame.block.ats[row], &mut agent.open);
             self.spare.append(open);
             let mut before = self.spare.drain(..).peekable();
             while let Some((_, transition, token)) = hits.next_if(|hit| hit.0 == row) {
@@ -215,21 +226,10 @@ impl Runs {
                 open.push(run);
             }
             open.extend(before.filter_map(|broken| broken.passed_over(plan, now, marking)));
-            self.arm(plan, slot);
-        }
+            agent.arm(plan, slot as usize, &mut self.deadlines);
+        });
         drop(hits);
         self.hits = all_hits;
-    }
-
-    fn arm(&mut self, plan: &Plan, slot: usize) {
-        let agent = &mut self.agents[slot];
-        let Some(deadline) = agent.open.iter().map(|open| open.deadline(plan)).min() else {
-            return;
-        };
-        if agent.armed.is_none_or(|armed| deadline < armed) {
-            agent.armed = Some(deadline);
-            self.deadlines.push(Reverse((deadline, slot)));
-        }
     }
 
     pub fn seal(&mut self, plan: &Plan, moment: Moment, marking: &mut Marking) {
@@ -246,8 +246,14 @@ impl Runs {
                     open.close(plan, lapse.unwrap_or((moment.seal, Ending::Input)), marking);
                 }
                 agent.open.shrink_to_fit();
-                self.arm(plan, slot);
+                self.agents[slot].arm(plan, slot, &mut self.deadlines);
             }
+        }
+    }
+
+    pub fn weigh(&self, bytes: &mut [usize]) {
+        for open in self.agents.iter().flat_map(|agent| &agent.open) {
+            bytes[open.transition] += open.token.bytes();
         }
     }
 
@@ -294,7 +300,7 @@ impl Runs {
             self.agents[slot].open.sort_by(|a, b| {
                 (a.transition, &a.token.binding).cmp(&(b.transition, &b.token.binding))
             });
-            self.arm(plan, slot);
+            self.agents[slot].arm(plan, slot, &mut self.deadlines);
         }
         Ok(())
     }

@@ -253,6 +253,19 @@ impl Scene {
         }
     }
 
+    pub fn hasten_sweep(&mut self) {
+        self.register.hasten_sweep();
+    }
+
+    pub fn len(&self) -> usize {
+        self.register.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        let each = size_of::<Seen>() + self.values_each * size_of::<Value>();
+        self.len() * (each + 64 * (1 + self.views.len()))
+    }
+
     /// Makes this the lead at hand. `slot` is a shard and the lead's slot there.
     #[inline]
     pub fn focus<'a>(

@@ -161,6 +161,14 @@ impl ShortChain {
         }
     }
 
+    pub fn hasten_sweep(&mut self) {
+        self.credit = 0;
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.progress.len() * 2 * size_of::<Best>()
+    }
+
     pub fn save(
         &self,
         owner: u128,

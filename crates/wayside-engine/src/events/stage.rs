@@ -19,6 +19,7 @@ use super::scene::{Scene, ScenePlan};
 use super::short_chain::{ShortChain, ShortChainPlan};
 use super::sight::{Partners, Sight};
 use super::watch::{Poses, Sightings, WatchPlan};
+use crate::meter::Meter;
 use crate::places::{self, Moment};
 use crate::plan::Plan;
 use crate::shard::Marking;
@@ -59,7 +60,7 @@ impl Takers {
         if site.outlet == Outlet::None && site.runs.is_empty() {
             return;
         }
-        site.bind(frame, row, &mut |token| {
+        site.bind(frame, row, context.meter, &mut |token| {
             site.runs.iter().for_each(|&run| self.runs.note(row, run, token.clone()));
             match site.outlet {
                 Outlet::None => {}
@@ -78,6 +79,7 @@ pub struct Context<'a> {
     /// By transition, what each shard's watch has seen in this epoch.
     pub sightings: &'a [Vec<Arc<Sightings>>],
     pub matches: &'a mut Vec<Match>,
+    pub meter: &'a mut Meter,
 }
 
 fn watch_of<'a>(plan: &'a Plan, scene: &ScenePlan) -> &'a WatchPlan {
@@ -106,7 +108,7 @@ impl Stage {
         context: &mut Context<'_>,
     ) {
         let mut hits = std::mem::take(&mut self.hits);
-        index::find_hits(stage, guards, &frame, &arrivals.mask, &mut hits);
+        index::find_hits(stage, guards, &frame, &arrivals.mask, context.meter, &mut hits);
         if self.scenes.is_empty() {
             for (index, &(row, site)) in hits.iter().enumerate() {
                 if let Some(&(row, other)) = hits.get(index + LOOKAHEAD / 2) {
@@ -185,7 +187,9 @@ impl Stage {
                 }
                 done += of_row.len();
                 for site in of_row.iter().map(|hit| &stage.sites[hit.1 as usize]) {
-                    if look_around(site, stage, scenes) {
+                    if context.meter.spend(site.transition, 4)
+                        && look_around(site, stage, scenes, context.meter)
+                    {
                         self.takers.take(site, &Frame { scenes, ..frame }, row, context);
                     }
                 }
@@ -201,12 +205,27 @@ impl Stage {
             .zip(&stage.chains)
             .for_each(|(chain, &plan)| chain.seal(plan, moment.next()));
         for (scene, plan) in self.scenes.iter_mut().zip(&stage.scenes) {
-            scene.seal(
-                plan,
-                &context.sightings[watch_of(context.plan, plan).transition],
-                moment.seal,
-            );
+            let watch = watch_of(context.plan, plan).transition;
+            let seen: usize = context.sightings[watch].iter().map(|it| it.list.len()).sum();
+            context.meter.spend(watch, seen * (2 + 3 * plan.views.len()));
+            scene.seal(plan, &context.sightings[watch], moment.seal);
         }
+    }
+
+    /// Adds what each of its transitions holds.
+    pub fn weigh(&self, stage: &StagePlan, plan: &Plan, bytes: &mut [usize]) {
+        self.takers.runs.weigh(bytes);
+        for (chain, it) in self.takers.chains.iter().zip(&stage.chains) {
+            bytes[it.transition] += chain.bytes();
+        }
+        for (scene, it) in self.scenes.iter().zip(&stage.scenes) {
+            bytes[watch_of(plan, it).transition] += scene.bytes();
+        }
+    }
+
+    pub fn hasten_sweeps(&mut self) {
+        self.takers.chains.iter_mut().for_each(ShortChain::hasten_sweep);
+        self.scenes.iter_mut().for_each(Scene::hasten_sweep);
     }
 
     pub fn save(
@@ -262,7 +281,7 @@ pub fn needed_view(site: &Site) -> Option<(usize, usize)> {
 
 /// Says whether the step could have all its partners.
 #[inline]
-fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene]) -> bool {
+fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene], meter: &mut Meter) -> bool {
     site.ties.iter().all(|tie| {
         let Among::Partners(Partners { scene, sights, .. }) = &tie.among else { return true };
         let mut may_find = false;
@@ -270,9 +289,12 @@ fn look_around(site: &Site, stage: &StagePlan, scenes: &mut [Scene]) -> bool {
             may_find |= match sight {
                 Sight::Near(view, ..) => {
                     scenes[*scene].look(&stage.scenes[*scene], *view);
-                    !scenes[*scene].near(*view).0.is_empty()
+                    let near = scenes[*scene].near(*view).0.len();
+                    near > 0 && meter.spend(site.transition, 2 * near)
                 }
-                _ => true,
+                Sight::Id(_) => true,
+                Sight::Cells(relation, _) if !relation.is_direction() => true,
+                _ => meter.spend(site.transition, scenes[*scene].len()),
             };
         }
         may_find

@@ -45,6 +45,16 @@ pub enum Job {
     Parse(usize),
 }
 
+impl Job {
+    /// For each event.
+    pub fn steps(&self) -> usize {
+        match self {
+            Job::Presence(..) | Job::Ago(..) => 4,
+            _ => 2,
+        }
+    }
+}
+
 /// What a tracker remembers of each agent.
 pub trait BySlot {
     type Saved: Serialize + DeserializeOwned;
@@ -147,6 +157,18 @@ impl Trackers {
                 _ => {}
             }
         }
+    }
+
+    /// What each holds for so many agents.
+    pub fn bytes(&self, agents: usize) -> impl Iterator<Item = usize> {
+        self.memories.iter().map(move |memory| match memory {
+            Memory::Ago(pasts) => {
+                let values: usize = pasts.iter().map(VecDeque::len).sum();
+                (agents + values) * size_of::<(Time, Value)>()
+            }
+            Memory::None => 0,
+            _ => agents * 64,
+        })
     }
 
     pub fn save(

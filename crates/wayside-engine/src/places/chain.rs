@@ -29,6 +29,12 @@ pub struct Progress {
     is_armed: bool,
 }
 
+impl Progress {
+    pub fn bytes(&self) -> usize {
+        self.best.iter().flatten().map(Token::bytes).sum()
+    }
+}
+
 #[derive(Default)]
 pub struct Chains {
     pub progress: Keyed<Progress>,

@@ -69,6 +69,10 @@ impl Groups {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.0.values().flat_map(HashMap::values).map(|it| size_of::<Binding>() + it.bytes()).sum()
+    }
+
     pub fn save(&self, transition: &Transition, snapshot: &mut Snapshot) {
         for group in self.0.values().flat_map(HashMap::values) {
             snapshot.put(transition.id, key_group(transition.home, &group.binding), group);

@@ -43,6 +43,15 @@ impl<S: Serialize + DeserializeOwned> Keyed<S> {
         }
     }
 
+    pub fn hasten_sweep(&mut self) {
+        self.credit = 0;
+    }
+
+    /// `beyond` gives what a state holds outside itself.
+    pub fn bytes(&self, beyond: impl Fn(&S) -> usize) -> usize {
+        self.map.values().map(|state| size_of::<(Binding, S)>() + beyond(state)).sum()
+    }
+
     pub fn save(&self, transition: &Transition, snapshot: &mut Snapshot) {
         for (key, state) in &self.map {
             snapshot.put(transition.id, key_group(transition.home, key), &(key, state));

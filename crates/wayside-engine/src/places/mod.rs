@@ -18,6 +18,7 @@ pub use stateless::{Ending, fire_at_once, to_events, to_match};
 use wayside_lang::net::{Action, Transition};
 use wayside_model::time::{Duration, Time};
 
+use crate::meter::Tab;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::token::Token;
 
@@ -70,15 +71,16 @@ impl State {
         action: &Action,
         inputs: &mut [Vec<Token>],
         moment: Moment,
+        tab: &mut Tab<'_>,
     ) -> (Vec<Token>, Losses) {
         let (mut made, mut losses) = (Vec::new(), Losses::default());
         match (self, action) {
             (State::Chain(it), Action::Sequence(plan)) => it.fire(plan, inputs, moment, &mut made),
             (State::Sequence(it), Action::Sequence(plan)) => {
-                losses = it.fire(plan, inputs, moment, &mut made)
+                losses = it.fire(plan, inputs, moment, tab, &mut made)
             }
             (State::Pair(it), Action::Pair(plan)) => {
-                losses.dropped = it.fire(plan, inputs, moment, &mut made)
+                losses.dropped = it.fire(plan, inputs, moment, tab, &mut made)
             }
             (State::Group(it), Action::Group(plan)) => {
                 it.fire(plan, &mut inputs[0], moment, &mut made)
@@ -89,6 +91,28 @@ impl State {
             _ => {}
         }
         (made, losses)
+    }
+
+    /// Roughly what it holds.
+    pub fn bytes(&self) -> usize {
+        match self {
+            State::Chain(it) => it.progress.bytes(chain::Progress::bytes),
+            State::Sequence(it) => it.rooms.bytes(sequence::Candidates::bytes),
+            State::Pair(it) => it.rooms.bytes(room::Room::bytes),
+            State::Group(it) => it.bytes(),
+            State::Cooldown(it) => it.reported.bytes(|_| 0),
+        }
+    }
+
+    /// Makes its next firing drop all that it no longer needs.
+    pub fn hasten_sweep(&mut self) {
+        match self {
+            State::Chain(it) => it.progress.hasten_sweep(),
+            State::Sequence(it) => it.rooms.hasten_sweep(),
+            State::Pair(it) => it.rooms.hasten_sweep(),
+            State::Group(_) => {}
+            State::Cooldown(it) => it.reported.hasten_sweep(),
+        }
     }
 
     pub fn save(&self, transition: &Transition, snapshot: &mut Snapshot) {

@@ -10,6 +10,7 @@ use super::Moment;
 use super::instants::Instants;
 use super::keyed::Keyed;
 use super::room::Room;
+use crate::meter::{TOKEN_STEPS, Tab};
 use crate::token::{Signal, Token, unite};
 
 #[derive(Default)]
@@ -26,6 +27,7 @@ impl Pairs {
         plan: &Pair,
         inputs: &mut [Vec<Token>],
         moment: Moment,
+        tab: &mut Tab<'_>,
         made: &mut Vec<Token>,
     ) -> u64 {
         let (waiting, mut dropped) = (&plan.waiting, 0);
@@ -44,7 +46,9 @@ impl Pairs {
                         Signal::Opened => room.open(token.stamp.start),
                         Signal::Closed => closed.push(token),
                         Signal::Match => {
-                            meet(plan, room, port, &token, &mut found);
+                            if !tab.spend(meet(plan, room, port, &token, &mut found)) {
+                                return dropped;
+                            }
                             dropped += room.insert(waiting, port, token);
                         }
                     }
@@ -69,19 +73,24 @@ impl Pairs {
     }
 }
 
-fn meet(plan: &Pair, room: &Room, port: usize, token: &Token, found: &mut Vec<Found>) {
+/// Gives the steps that it took.
+fn meet(plan: &Pair, room: &Room, port: usize, token: &Token, found: &mut Vec<Found>) -> usize {
+    let mut steps = 0;
     let earliest_end = token.stamp.start - plan.operator.within.unwrap_or_default();
     for other in
         room.lists[1 - port].iter().rev().take_while(|other| other.stamp.end >= earliest_end)
     {
+        steps += 3;
         let (left, right) = if port == 0 { (token, other) } else { (other, token) };
         if token.at <= other.at + plan.waiting.forget && are_related(plan, left, right) {
             let pair = join(left, right);
+            steps += TOKEN_STEPS;
             if plan.filter.as_ref().is_none_or(|filter| pair.evaluate(filter).is_true()) {
                 found.push((pair, (left.at, left.last)));
             }
         }
     }
+    steps
 }
 
 fn are_related(plan: &Pair, left: &Token, right: &Token) -> bool {

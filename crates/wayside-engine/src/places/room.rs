@@ -29,6 +29,11 @@ impl Room {
         self.open.len() + self.lists.iter().map(VecDeque::len).sum::<usize>()
     }
 
+    pub fn bytes(&self) -> usize {
+        let room: usize = self.lists.iter().map(|it| it.capacity() - it.len()).sum();
+        room * size_of::<Token>() + self.lists.iter().flatten().map(Token::bytes).sum::<usize>()
+    }
+
     pub fn earliest_open(&self) -> Time {
         self.open.first().copied().unwrap_or(Time::MAX)
     }

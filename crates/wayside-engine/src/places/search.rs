@@ -13,12 +13,14 @@ use wayside_model::matches::Binding;
 use wayside_model::time::{Stamp, Time};
 
 use super::sequence::Candidates;
+use crate::meter::{TOKEN_STEPS, Tab};
 use crate::tally::Tally;
 use crate::token::{Token, agree, evaluate, unite};
 
 /// A sum over many steps can make a search exponential, so one gives up after this many tries.
 const TRIES_FOR_EACH_PENDING: usize = 10;
 const FEWEST_TRIES: usize = 100_000;
+const TRY_STEPS: usize = 10;
 
 /// What the search needs to know about a sequence.
 pub struct Route {
@@ -87,6 +89,7 @@ pub fn best_combinations(
     candidates: &Candidates,
     now: Time,
     is_wide: bool,
+    tab: &mut Tab<'_>,
 ) -> (Vec<Token>, bool) {
     let (port, lasts) = (route.last(), &candidates.room.lists[route.last()]);
     let Some(last) = lasts.back() else { return (Vec::new(), false) };
@@ -102,6 +105,7 @@ pub fn best_combinations(
         budget: plan.waiting.max_pending.saturating_mul(TRIES_FOR_EACH_PENDING).max(FEWEST_TRIES),
         best: BTreeMap::new(),
     };
+    let budget = search.budget;
     let may_be_new =
         |token: &&Token| is_wide || !plan.parts[port].is_prompt || token.stamp.end >= now;
     for last in lasts.iter().rev().take_while(may_be_new).filter(|token| is_wide || token.at == now)
@@ -110,6 +114,7 @@ pub fn best_combinations(
         search.tried.clear();
         search.choose(route.steps.len() - 1, last, &last.binding, false);
     }
+    tab.spend(TRY_STEPS * (budget - search.budget) + TOKEN_STEPS * search.best.len());
     let join = |(end, chosen): (Time, Vec<Option<&Token>>)| {
         let mut parts = chosen.into_iter().flatten();
         let mut whole = parts.next()?.clone();

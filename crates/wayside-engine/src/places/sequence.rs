@@ -12,6 +12,7 @@ use super::keyed::{Deadlines, Keyed};
 use super::room::Room;
 use super::search::{Route, best_combinations};
 use super::{Losses, Moment};
+use crate::meter::Tab;
 use crate::token::{Signal, Token};
 
 /// The match last reported for a binding, which later first steps must follow.
@@ -47,6 +48,7 @@ impl Sequences {
         plan: &Sequence,
         inputs: &mut [Vec<Token>],
         moment: Moment,
+        tab: &mut Tab<'_>,
         made: &mut Vec<Token>,
     ) -> Losses {
         let waiting = &plan.waiting;
@@ -75,8 +77,11 @@ impl Sequences {
             due.dedup_by(|a, b| a.0 == b.0);
             for (key, is_wide) in due.drain(..) {
                 if let Some(candidates) = self.rooms.map.get_mut(&key) {
-                    losses.abandoned +=
-                        u64::from(candidates.report(plan, &self.route, now, is_wide, made));
+                    let gave_up = candidates.report(plan, &self.route, now, is_wide, tab, made);
+                    losses.abandoned += u64::from(gave_up);
+                    if !tab.spend(1) {
+                        return losses;
+                    }
                 }
             }
             for token in closed.drain(..) {
@@ -141,6 +146,10 @@ impl Sequences {
 }
 
 impl Candidates {
+    pub fn bytes(&self) -> usize {
+        self.room.bytes() + self.floors.len() * size_of::<(Binding, Floor)>()
+    }
+
     /// Says whether it gave up.
     fn report(
         &mut self,
@@ -148,11 +157,12 @@ impl Candidates {
         route: &Route,
         now: Time,
         is_wide: bool,
+        tab: &mut Tab<'_>,
         made: &mut Vec<Token>,
     ) -> bool {
         self.room.prune(&plan.waiting, now);
         loop {
-            let (found, gave_up) = best_combinations(plan, route, self, now, is_wide);
+            let (found, gave_up) = best_combinations(plan, route, self, now, is_wide, tab);
             // With late tokens, a second combination at this instant may follow the first.
             let is_done = found.is_empty() || route.is_prompt;
             for token in found {

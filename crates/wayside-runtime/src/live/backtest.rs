@@ -1,21 +1,76 @@
-//! Runs draft rules over a stream's kept log, as `run` would over the same events in a file.
+//! Runs rules over a stream's kept log, as `run` would over the same events in a file.
 
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
-use wayside_engine::{Ensemble, Epoch, Options, Plan};
+use wayside_engine::{Budget, Ensemble, Epoch, Meter, Options, Plan, Tenant};
 use wayside_model::batch::Batch;
+use wayside_model::matches::Match;
+use wayside_model::schema::Layout;
 use wayside_model::time::{Duration, Time};
 
-use super::entry::{Entry, Events, columns_for};
-use super::log::read_kept;
+use super::entry::Events;
+use super::kept::Kept;
 use super::subscription::{Compiled, Found};
 use crate::sort::Sorter;
 use crate::{RunError, Sequencer, Settings};
 
-/// Over the events that end in `range`, late ones included. Gives the first `limit` matches, and
-/// the number of all.
+/// A net of one user's rules, held to the limits that they would have on the stream.
+pub struct Trial {
+    pub shards: Ensemble,
+    budget: Budget,
+}
+
+impl Trial {
+    /// `rules` is how many the plan has.
+    pub fn new(plan: Arc<Plan>, rules: usize, budget: Budget) -> Trial {
+        let mut shards = Ensemble::new(plan, 1);
+        shards.set_tenants(&[Tenant { rules, budget }], &Meter::default());
+        Trial { shards, budget }
+    }
+
+    pub fn run(&mut self, epoch: &Epoch) -> Result<Vec<Match>, RunError> {
+        let matches = self.shards.run(epoch);
+        match self.shards.meter().stopped() {
+            [] => Ok(matches),
+            [(_, excess), ..] => Err(RunError::NotUnderstood(self.budget.complaint(*excess))),
+        }
+    }
+}
+
+/// Gives the events that end in `range`, late ones included, as epochs. The last finishes the input.
+pub fn replay(
+    folder: &Path,
+    layout: &Arc<Layout>,
+    range: RangeInclusive<Time>,
+    each: &mut dyn FnMut(&Epoch) -> Result<(), RunError>,
+) -> Result<(), RunError> {
+    let (kept, mut sorter) = (Kept::whole(folder)?, Sorter::new(Settings::default().sort_memory));
+    for position in kept.around(*range.start(), Time::MAX) {
+        for Events { rows, on_time, .. } in kept.read(position)? {
+            let (mut batch, columns) = (Batch::new(layout.clone()), rows.columns(layout));
+            let (wanted, mut cells) =
+                ((0..on_time.end).filter(|&it| range.contains(&rows.ends[it])), Vec::new());
+            wanted.for_each(|row| rows.push_to(row, &mut batch, &columns, &mut cells));
+            if !batch.is_empty() {
+                sorter.add(batch)?;
+            }
+        }
+    }
+    let (mut sorted, mut sequencer) = (sorter.finish()?, Sequencer::new(Duration::ZERO));
+    let mut give = |epoch: Option<Epoch>| {
+        epoch.into_iter().flat_map(Epoch::into_pieces).try_for_each(|it| each(&it))
+    };
+    while let Some(batch) = sorted.next_batch()? {
+        batch.ends.last().into_iter().for_each(|&last| sequencer.advance_to(last));
+        sequencer.add(batch, &[]);
+        give(sequencer.release())?;
+    }
+    give(sequencer.finish())
+}
+
+/// Gives the first `limit` matches, and the number of all.
 pub fn backtest(
     folder: &Path,
     draft: &Compiled,
@@ -27,26 +82,12 @@ pub fn backtest(
         return Ok((first, count));
     }
     let plan = Plan::new(&draft.program, Options::default());
-    let (layout, mut sorter) = (plan.layout(), Sorter::new(Settings::default().sort_memory));
-    read_kept(folder, &mut |entry| {
-        let Entry::Events(Events { names, on_time, late, .. }) = entry else { return Ok(()) };
-        let (mut batch, columns) = (Batch::new(Arc::clone(&layout)), columns_for(&layout, &names));
-        let rows = on_time.iter().chain(&late).filter(|row| range.contains(&row.end()));
-        rows.for_each(|row| row.push_to(&mut batch, &columns));
-        if batch.is_empty() { Ok(()) } else { sorter.add(batch) }
-    })?;
-    let (mut sorted, mut shards) = (sorter.finish()?, Ensemble::new(plan, 1));
-    let mut sequencer = Sequencer::new(Duration::ZERO);
-    let mut run = |epoch: Option<Epoch>| {
-        let matches = epoch.map_or(Vec::new(), |epoch| shards.run(&epoch));
+    let (layout, mut trial) = (plan.layout(), Trial::new(plan, draft.rules(), draft.budget));
+    replay(folder, &layout, range, &mut |epoch| {
+        let matches = trial.run(epoch)?;
         count += matches.len() as u64;
         first.extend(matches.iter().take(limit - first.len()).map(|it| draft.found(it)));
-    };
-    while let Some(batch) = sorted.next_batch()? {
-        batch.ends.last().into_iter().for_each(|&last| sequencer.advance_to(last));
-        sequencer.add(batch, &[]);
-        run(sequencer.release());
-    }
-    run(sequencer.finish());
+        Ok(())
+    })?;
     Ok((first, count))
 }

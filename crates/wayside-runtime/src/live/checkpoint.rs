@@ -4,16 +4,19 @@
 //! in postcard.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use wayside_engine::Budget;
 use wayside_model::hash::hash_bytes;
 use wayside_model::time::Time;
 
 use super::durable::{Header, failed, unusable, write_whole};
-use super::entry::{Row, Subscription};
-use super::judge::Past;
+use super::entry::{Past, Subscription};
+use super::evidence::{Keep, Occasions, retire};
+use super::judge::Recent;
 use super::log::Position;
+use super::waiting::Waiting;
 use crate::RunError;
 
 const HEADER: Header = Header { magic: b"wayside checkpoint\n", version: 1 };
@@ -23,10 +26,10 @@ const NAME: &str = "checkpoint";
 pub struct Checkpoint {
     pub position: Position,
     pub past: Past,
+    pub recent: Recent,
     /// Each with the seal at which it was activated.
-    pub subscriptions: Vec<(Subscription, Time)>,
-    /// The events after the seal, by delivery, with the names of their cells.
-    pub waiting: Vec<(Vec<String>, Vec<Row>)>,
+    pub subscriptions: Vec<(Subscription, Time, Budget)>,
+    pub waiting: Waiting,
     /// The engine's. Empty before the first events.
     pub snapshots: Vec<Vec<u8>>,
 }
@@ -48,13 +51,24 @@ impl Checkpoint {
             )
         })
     }
+}
 
-    pub fn write(&self, folder: &Path) -> Result<(), RunError> {
-        let path = folder.join(NAME);
-        let body = postcard::to_stdvec(self).map_err(std::io::Error::other);
+/// A checkpoint that is not on disk yet. Any thread may write it, but only in its turn, and once
+/// all the matches that were given before it are stored.
+pub struct Draft {
+    pub(super) folder: PathBuf,
+    pub(super) checkpoint: Checkpoint,
+}
+
+impl Draft {
+    /// It then clears away what of the log is too old, but for the events of `occasions`.
+    pub fn write(self, keep: Keep, occasions: Occasions<'_>) -> Result<(), RunError> {
+        let path = self.folder.join(NAME);
+        let body = postcard::to_stdvec(&self.checkpoint).map_err(std::io::Error::other);
         body.and_then(|body| {
             write_whole(&path, &[&HEADER.bytes(), &hash_bytes(&body).to_le_bytes(), &body])
         })
-        .map_err(failed("write", &path))
+        .map_err(failed("write", &path))?;
+        retire(&self.folder, self.checkpoint.position.segment, keep, occasions)
     }
 }

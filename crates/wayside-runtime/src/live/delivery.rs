@@ -5,11 +5,11 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use wayside_io::{Decoded, Input, Pace, ReadCounts, ReadOptions, Reject};
-use wayside_model::event::Event;
 use wayside_model::hash::combine;
 use wayside_model::schema::{Measure, Schema};
 
-use super::entry::{Form, Row};
+use super::entry::Form;
+use super::rows::Rows;
 use crate::RunError;
 
 const NAME: &str = "the body";
@@ -19,15 +19,17 @@ const MOST_MEBIBYTES: usize = 512;
 pub struct Delivery {
     pub(super) form: Form,
     pub(super) digest: u64,
-    pub(super) names: Vec<String>,
-    pub(super) rows: Vec<Row>,
+    /// In the order of their ends.
+    pub(super) rows: Rows,
     pub(super) origins: Origins,
     pub(super) set_aside: Vec<SetAside>,
 }
 
-/// By row: its line, and where its record ends in the text.
 #[derive(Default)]
 pub(super) struct Origins {
+    /// By row, its position as it came.
+    order: Vec<usize>,
+    /// By that position: its line, and where its record ends in the text.
     rows: Vec<(u64, usize)>,
     text: String,
 }
@@ -60,6 +62,7 @@ pub struct Receipt {
 
 impl Origins {
     pub fn set_aside(&self, row: usize, verdict: Verdict, reason: String) -> SetAside {
+        let row = self.order[row];
         let (start, (line, end)) = (self.rows[..row].last().map_or(0, |it| it.1), self.rows[row]);
         SetAside { line, verdict, reason, record: self.text[start..end].into() }
     }
@@ -72,41 +75,33 @@ impl Delivery {
         let Schema { time, place, intervals, .. } = *input.schema();
         let (form, names) = (Form { time, place, intervals }, field_names(input.schema()));
         let (mut chunker, decoder) = input.start(Arc::new(form.layout(names.clone())));
-        let (rows, origins, set_aside) = Default::default();
-        let mut delivery = Delivery { form, digest: 0, names, rows, origins, set_aside };
-        let (mut counts, mut size) = (ReadCounts::default(), 0);
+        let (rows, (origins, set_aside)) = (Rows::new(names), Default::default());
+        let mut delivery = Delivery { form, digest: 0, rows, origins, set_aside };
+        let (mut counts, mut rejected) = (ReadCounts::default(), 0);
         while let Some(chunk) = chunker.next_chunk()? {
             let decoded = decoder.decode(chunk);
-            let cells = decoded.batch.len() * (size_of::<Row>() + 24 * delivery.names.len());
-            size += 2 * decoded.batch.text.len() + cells + size_of_val(&decoded.rejects[..]);
+            rejected +=
+                decoded.rejects.iter().map(|it| size_of_val(it) + it.record.len()).sum::<usize>();
+            counts.merge(&decoded.counts);
+            delivery.add(decoded);
+            let Delivery { rows, origins, .. } = &delivery;
+            let size = rows.size() + 24 * rows.len() + origins.text.len() + rejected;
             if size > MOST_MEBIBYTES << 20 {
                 return Err(RunError::NotUnderstood(format!(
                     "the body's events take more than {MOST_MEBIBYTES} MiB; send them in parts"
                 )));
             }
-            counts.merge(&decoded.counts);
-            delivery.add(decoded);
         }
         counts.check(NAME)?;
+        delivery.origins.order = delivery.rows.sort();
         Ok(delivery)
     }
 
     fn add(&mut self, Decoded { batch, origins, rejects, .. }: Decoded) {
         for row in 0..batch.len() {
-            let event = Event {
-                kind: batch.kind(row).into(),
-                location: batch.location(row),
-                measures: batch
-                    .measures
-                    .each_ref()
-                    .map(|it| Some(it[row]).filter(|it| !it.is_nan())),
-                ..Event::new(batch.id(row).into(), batch.stamp(row))
-            };
-            let cells = batch.fields.iter().map(|column| batch.str(column[row]).into()).collect();
-            let digest = batch.digest(row);
+            let digest = self.rows.push(&batch, row);
             // A record that gives only a part of its time may be another event when it comes again.
-            self.digest = combine(self.digest ^ digest, event.stamp.end.0 as u64);
-            self.rows.push(Row { event, digest, cells });
+            self.digest = combine(self.digest ^ digest, batch.ends[row].0 as u64);
             self.origins.text.push_str(batch.str(batch.records[row]));
             self.origins.rows.push((origins.line(row), self.origins.text.len()));
         }
@@ -124,7 +119,7 @@ impl Delivery {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        self.len() == 0
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use wayside_model::suggest::printable;
+use wayside_model::time::Duration;
 
 use crate::RunError;
 
@@ -64,4 +65,9 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     });
     // On a full disk the draft would take the room that is left.
     written.inspect_err(|_| _ = fs::remove_file(&draft)).and_then(|()| sync_name(path))
+}
+
+pub fn is_older(time: io::Result<std::time::SystemTime>, age: Duration) -> bool {
+    let elapsed = time.ok().and_then(|it| it.elapsed().ok());
+    elapsed.is_some_and(|it| Duration::from_seconds(it.as_secs_f64()) >= age)
 }

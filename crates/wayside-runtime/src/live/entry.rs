@@ -1,14 +1,15 @@
 //! What the log holds. These types are a stored format, in postcard: a new variant goes last, and
 //! any other change needs a new version of the log and of the checkpoint.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use wayside_model::Text;
-use wayside_model::batch::Batch;
-use wayside_model::event::Event;
+use wayside_engine::Budget;
 use wayside_model::schema::{Layout, PlaceForm, Schema};
 use wayside_model::time::{Time, TimeForm};
+
+use super::rows::Rows;
 
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
@@ -17,8 +18,10 @@ pub enum Entry {
     Form(Form),
     Events(Events),
     /// It is activated at the seal, in place of any with its number.
-    Put(Subscription),
+    Put(Subscription, Budget),
     Remove(u64),
+    /// The first of each segment, by which the events of some time are found.
+    Begin(Past),
 }
 
 /// How a stream's events give their times and places. Its first events fix it.
@@ -51,41 +54,46 @@ pub struct Subscription {
     pub uploads: Vec<(String, String)>,
 }
 
-/// The events of one delivery, by their verdicts.
-#[derive(Serialize, Deserialize)]
-pub struct Events {
-    /// The same if they are delivered again.
-    pub digest: u64,
-    /// Of each row's cells.
-    pub names: Vec<String>,
-    /// In the order of their ends.
-    pub on_time: Vec<Row>,
-    pub late: Vec<Row>,
-    pub future: Vec<Row>,
-}
-
+/// The events of one delivery.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Row {
-    /// Without its fields.
-    pub event: Event,
-    /// Of its record.
-    pub digest: u64,
-    pub cells: Vec<Text>,
+pub struct Events {
+    /// The same if they are delivered again. With none, they may then be judged otherwise.
+    pub digest: Option<u64>,
+    pub rows: Arc<Rows>,
+    /// Those before are late, and those after are from the future.
+    pub on_time: Range<usize>,
 }
 
-impl Row {
-    pub fn end(&self) -> Time {
-        self.event.stamp.end
-    }
-
-    /// `columns` are those of [`columns_for`].
-    pub fn push_to(&self, batch: &mut Batch, columns: &[Option<usize>]) {
-        let cell = |column: &Option<usize>| self.cells.get((*column)?).map(Text::as_str);
-        batch.push_with(&self.event, self.digest, columns.iter().map(|it| cell(it).unwrap_or("")));
+impl Events {
+    pub fn newest(&self) -> Option<Time> {
+        self.rows.ends[self.on_time.clone()].last().copied()
     }
 }
 
-/// Where each of the layout's fields is among `names`.
-pub fn columns_for(layout: &Arc<Layout>, names: &[String]) -> Vec<Option<usize>> {
-    layout.fields.iter().map(|field| names.iter().position(|name| name == field)).collect()
+/// What the entries so far have settled.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Past {
+    pub form: Option<Form>,
+    pub seal: Time,
+    /// The end of the newest event that was on time.
+    pub newest: Time,
+}
+
+impl Default for Past {
+    fn default() -> Past {
+        Past { form: None, seal: Time::MIN, newest: Time::MIN }
+    }
+}
+
+impl Past {
+    pub fn note(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Seal(seal) => self.seal = self.seal.max(*seal),
+            Entry::Form(form) => self.form = Some(*form),
+            Entry::Events(events) => {
+                self.newest = self.newest.max(events.newest().unwrap_or(Time::MIN))
+            }
+            Entry::Put(..) | Entry::Remove(_) | Entry::Begin(_) => {}
+        }
+    }
 }

@@ -1,13 +1,13 @@
 //! Decides, by the clock, which events are on time and how far time is sealed.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use wayside_model::schema::PlaceForm;
 use wayside_model::time::{Duration, Time, TimeForm};
 
 use super::delivery::{Delivery, Receipt, Verdict};
-use super::entry::{Entry, Events, Form};
+use super::entry::{Entry, Events, Form, Past};
 use crate::inputs::{place_words, time_words};
 
 /// So many deliveries are known when they come again. An older one is late or an exact repeat.
@@ -40,34 +40,37 @@ impl Default for Timing {
     }
 }
 
-/// What the entries so far have settled. It is stored in checkpoints.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Past {
-    pub form: Option<Form>,
-    pub seal: Time,
-    /// The end of the newest event that was on time.
-    pub newest: Time,
-    recent: VecDeque<u64>,
+/// The digests of the latest deliveries. It is stored in checkpoints, as a list.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "VecDeque<u64>", into = "VecDeque<u64>")]
+pub struct Recent {
+    order: VecDeque<u64>,
+    set: HashSet<u64>,
 }
 
-impl Default for Past {
-    fn default() -> Past {
-        Past { form: None, seal: Time::MIN, newest: Time::MIN, recent: VecDeque::new() }
+impl From<VecDeque<u64>> for Recent {
+    fn from(order: VecDeque<u64>) -> Recent {
+        Recent { set: order.iter().copied().collect(), order }
     }
 }
 
-impl Past {
+impl From<Recent> for VecDeque<u64> {
+    fn from(recent: Recent) -> VecDeque<u64> {
+        recent.order
+    }
+}
+
+impl Recent {
+    pub fn has(&self, digest: u64) -> bool {
+        self.set.contains(&digest)
+    }
+
     pub fn note(&mut self, entry: &Entry) {
-        match entry {
-            Entry::Seal(seal) => self.seal = self.seal.max(*seal),
-            Entry::Form(form) => self.form = Some(*form),
-            Entry::Events(events) => {
-                self.newest =
-                    events.on_time.last().map_or(self.newest, |it| it.end().max(self.newest));
-                self.recent.push_back(events.digest);
-                self.recent.drain(..self.recent.len().saturating_sub(REMEMBERED));
+        if let Entry::Events(Events { digest: Some(digest), .. }) = entry {
+            self.order.extend(self.set.insert(*digest).then_some(digest));
+            for old in self.order.drain(..self.order.len().saturating_sub(REMEMBERED)) {
+                self.set.remove(&old);
             }
-            Entry::Put(_) | Entry::Remove(_) => {}
         }
     }
 }
@@ -82,7 +85,7 @@ struct CatchUp {
     reached: Time,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Judge {
     pub timing: Timing,
     pub past: Past,
@@ -160,42 +163,38 @@ impl Judge {
     pub fn judge(
         &mut self,
         delivery: Delivery,
+        is_repeat: bool,
         now: Time,
     ) -> Result<(Vec<Entry>, Receipt), String> {
-        let Delivery { form, digest, names, rows, origins, mut set_aside } = delivery;
-        if rows.is_empty() {
+        let Delivery { form, digest, rows, origins, mut set_aside } = delivery;
+        if rows.len() == 0 {
             return Ok((Vec::new(), Receipt { set_aside, ..Receipt::default() }));
         }
         self.check_form(form)?;
         self.last_arrival = Some(now);
-        if self.past.recent.contains(&digest) {
+        if is_repeat {
             return Ok((Vec::new(), Receipt { is_repeat: true, ..Receipt::default() }));
         }
         let horizon =
             if form.time == TimeForm::Calendar { now + self.timing.future } else { Time::MAX };
-        let (on_time, late, future) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
-        let mut events = Events { digest, names, on_time, late, future };
-        for (index, row) in rows.into_iter().enumerate() {
-            if row.end() <= self.past.seal {
-                let reason = format!("it is late by {}", self.past.seal - row.end().just_before());
-                set_aside.push(origins.set_aside(index, Verdict::Late, reason));
-                events.late.push(row);
-            } else if row.end() > horizon {
-                let reason = format!("it is {} ahead of the server's clock", row.end() - now);
-                set_aside.push(origins.set_aside(index, Verdict::Future, reason));
-                events.future.push(row);
-            } else {
-                events.on_time.push(row);
-            }
+        let after = |time: Time| rows.ends.partition_point(|&end| end <= time);
+        let on_time = after(self.past.seal)..after(horizon.max(self.past.seal));
+        for (row, end) in rows.ends[..on_time.start].iter().enumerate() {
+            let reason = format!("it is late by {}", self.past.seal - end.just_before());
+            set_aside.push(origins.set_aside(row, Verdict::Late, reason));
         }
-        events.on_time.sort_by_key(|row| row.end());
+        for (row, &end) in rows.ends.iter().enumerate().skip(on_time.end) {
+            let reason = format!("it is {} ahead of the server's clock", end - now);
+            set_aside.push(origins.set_aside(row, Verdict::Future, reason));
+        }
         set_aside.sort_by_key(|it| it.line);
-        if let Some((catch_up, last)) = self.catch_up.as_mut().zip(events.on_time.last()) {
+        let receipt = Receipt { accepted: on_time.len() as u64, is_repeat: false, set_aside };
+        let digest = (on_time.end == rows.len()).then_some(digest);
+        let events = Events { digest, rows: rows.into(), on_time };
+        if let Some((catch_up, newest)) = self.catch_up.as_mut().zip(events.newest()) {
             let round = catch_up.round.get_or_insert((now, Time::MAX));
-            round.1 = round.1.min(last.end());
+            round.1 = round.1.min(newest);
         }
-        let receipt =
-            Receipt { accepted: events.on_time.len() as u64, is_repeat: false, set_aside };
         let form = self.past.form.is_none().then_some(Entry::Form(form));
         Ok((form.into_iter().chain([Entry::Events(events)]).collect(), receipt))
     }

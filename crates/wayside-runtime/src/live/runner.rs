@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wayside_engine::{Ensemble, Epoch, Options, Plan, Slice};
+use wayside_engine::{Budget, Ensemble, Epoch, Options, Plan, Slice, Tenant};
 use wayside_lang::net::{History, Net};
-use wayside_model::batch::Batch;
 use wayside_model::event::Event;
 use wayside_model::matches::Match;
 use wayside_model::schema::Layout;
@@ -14,11 +13,15 @@ use wayside_model::time::Time;
 
 use super::checkpoint::Checkpoint;
 use super::durable::unusable;
-use super::entry::{Entry, Form, Row, Subscription, columns_for};
+use super::entry::{Entry, Form, Subscription};
 use super::subscription::{Compiled, Found};
+use super::waiting::Waiting;
 use crate::RunError;
 
+const WORTH_FREEING: usize = 1 << 20;
+
 struct Member {
+    budget: Budget,
     activated: Time,
     state: State,
 }
@@ -43,13 +46,17 @@ struct Running {
     layout: Arc<Layout>,
     /// By a rule's position in the net: its subscription, and its position there.
     owners: Vec<(Arc<Compiled>, u32)>,
+    /// The numbers of its subscriptions, in order.
+    tenants: Vec<u64>,
 }
 
-/// The events of one delivery that are after the seal.
-struct Waiting {
-    names: Vec<String>,
-    rows: Vec<Row>,
-    taken: usize,
+/// A subscription that went past its owner's limits. It gave all its matches up to some time, and
+/// gives no more.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stop {
+    pub number: u64,
+    pub version: u32,
+    pub reason: String,
 }
 
 pub struct Runner {
@@ -58,7 +65,11 @@ pub struct Runner {
     form: Option<Form>,
     pub seal: Time,
     members: BTreeMap<u64, Member>,
-    waiting: Vec<Waiting>,
+    pub waiting: Waiting,
+    /// Until they are taken.
+    pub stops: Vec<Stop>,
+    /// The most bytes since the net last gave any back.
+    most_held: usize,
     running: Option<Running>,
     /// What the net starts from, until there is one.
     snapshots: Vec<Vec<u8>>,
@@ -69,8 +80,8 @@ pub struct Runner {
 impl Runner {
     pub fn new(folder: PathBuf, uploads: PathBuf, checkpoint: Checkpoint) -> Runner {
         let Checkpoint { past, subscriptions, waiting, snapshots, .. } = checkpoint;
-        let member = |(it, activated): (Subscription, _)| {
-            (it.number, Member { activated, state: State::Waiting(it) })
+        let member = |(it, activated, budget): (Subscription, _, _)| {
+            (it.number, Member { budget, activated, state: State::Waiting(it) })
         };
         Runner {
             folder,
@@ -78,10 +89,9 @@ impl Runner {
             form: past.form,
             seal: past.seal,
             members: subscriptions.into_iter().map(member).collect(),
-            waiting: waiting
-                .into_iter()
-                .map(|(names, rows)| Waiting { names, rows, taken: 0 })
-                .collect(),
+            waiting,
+            stops: Vec::new(),
+            most_held: 0,
             running: None,
             snapshots,
             is_stale: true,
@@ -100,19 +110,22 @@ impl Runner {
                 (self.form, self.is_stale) = (Some(form), true);
                 self.compile_waiting();
             }
-            Entry::Events(it) => {
-                self.waiting.push(Waiting { names: it.names, rows: it.on_time, taken: 0 })
-            }
-            Entry::Put(subscription) => {
+            Entry::Events(events) => self.waiting.add(events),
+            Entry::Begin(_) => {}
+            Entry::Put(subscription, budget) => {
                 let number = subscription.number;
                 let state = match compiled.filter(|it| it.form.is_some() && it.form == self.form) {
                     Some(compiled) => State::Running(Arc::new(compiled)),
                     None => self.compile(subscription),
                 };
-                self.members.insert(number, Member { activated: self.seal, state });
+                self.stops.retain(|it| it.number != number);
+                self.members.insert(number, Member { budget, activated: self.seal, state });
                 self.is_stale = true;
             }
-            Entry::Remove(number) => self.is_stale |= self.members.remove(&number).is_some(),
+            Entry::Remove(number) => {
+                self.stops.retain(|it| it.number != number);
+                self.is_stale |= self.members.remove(&number).is_some();
+            }
         }
         Ok(Vec::new())
     }
@@ -148,8 +161,11 @@ impl Runner {
         let Some(form) = self.form.filter(|_| self.is_stale) else { return Ok(()) };
         self.compile_waiting();
         let (mut rules, mut owners, mut fields) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for Member { activated, state } in self.members.values() {
+        let (mut tenants, mut budgets) = (Vec::new(), Vec::new());
+        for (&number, Member { budget, activated, state }) in &self.members {
             let State::Running(compiled) = state else { continue };
+            tenants.push(number);
+            budgets.push(Tenant { rules: compiled.rules(), budget: *budget });
             rules.extend(compiled.program.rules.iter().map(|rule| (rule.clone(), *activated)));
             owners
                 .extend((0..compiled.rules() as u32).map(|position| (compiled.clone(), position)));
@@ -161,13 +177,15 @@ impl Runner {
         let plan = Plan::shared(net, layout, usual.forget, options);
         let layout = plan.layout();
         let own = self.running.as_ref().map(|it| it.shards.snapshot());
-        let shards = match own.as_ref().unwrap_or(&self.snapshots) {
+        let mut shards = match own.as_ref().unwrap_or(&self.snapshots) {
             none if none.is_empty() => Ensemble::new(plan, 1),
             snapshots => Ensemble::restore(plan, 1, snapshots)
                 .map_err(|why| unusable(&self.folder, &why.to_string()))?,
         };
+        let before = self.running.as_mut().map(|it| std::mem::take(it.shards.meter()));
+        shards.set_tenants(&budgets, &before.unwrap_or_default());
         (self.running, self.snapshots, self.is_stale) =
-            (Some(Running { shards, layout, owners }), Vec::new(), false);
+            (Some(Running { shards, layout, owners, tenants }), Vec::new(), false);
         Ok(())
     }
 
@@ -177,10 +195,10 @@ impl Runner {
         }
         self.refresh()?;
         self.seal = seal;
-        let Some(Running { shards, layout, owners }) = &mut self.running else {
+        let Some(Running { shards, layout, owners, tenants }) = &mut self.running else {
             return Ok(Vec::new());
         };
-        let batch = take_due(&mut self.waiting, seal, layout);
+        let batch = self.waiting.take_due(seal, layout);
         let slices =
             (!batch.is_empty()).then(|| Slice { rows: 0..batch.len(), batch: Arc::new(batch) });
         let found = |found: Match| {
@@ -188,17 +206,43 @@ impl Runner {
             compiled.found(&Match { rule: *rule, ..found })
         };
         let epoch = Epoch { slices: Vec::from_iter(slices), seal, is_last: false };
-        Ok(shards.run(&epoch).into_iter().map(found).collect())
+        let all = epoch.into_pieces().iter().flat_map(|it| shards.run(it)).map(found).collect();
+        for &(tenant, excess) in shards.meter().stopped() {
+            if let Some(Member { state, budget, .. }) = self.members.remove(&tenants[tenant]) {
+                let &Subscription { number, version, .. } = state.subscription();
+                self.stops.push(Stop { number, version, reason: budget.complaint(excess) });
+            }
+            self.is_stale = true;
+        }
+        Ok(all)
+    }
+
+    /// It holds from the next seal on.
+    pub fn set_budget(&mut self, number: u64, budget: Budget) {
+        if let Some(member) = self.members.get_mut(&number).filter(|it| it.budget != budget) {
+            (member.budget, self.is_stale) = (budget, true);
+        }
+    }
+
+    /// Drops what has expired, and builds the net anew if most of its memory is then unused. Gives
+    /// roughly the bytes that it holds, and whether it gave any back.
+    pub fn sweep(&mut self) -> Result<(usize, bool), RunError> {
+        let Some(Running { shards, .. }) = self.running.as_mut().filter(|_| !self.is_stale) else {
+            return Ok((0, false));
+        };
+        let held = shards.sweep();
+        self.most_held = self.most_held.max(held + shards.vacant_bytes());
+        let is_wasteful = self.most_held > 2 * held + WORTH_FREEING;
+        if is_wasteful {
+            (self.most_held, self.is_stale) = (held, true);
+            self.refresh()?;
+        }
+        Ok((held, is_wasteful))
     }
 
     /// How many rules the next seal must build a net of. 0 if the net is up to date.
     pub fn stale_rules(&self) -> usize {
         if self.is_stale { self.running.as_ref().map_or(0, |it| it.owners.len()) } else { 0 }
-    }
-
-    /// The number of events after the seal.
-    pub fn waiting(&self) -> usize {
-        self.waiting.iter().map(|it| it.rows.len() - it.taken).sum()
     }
 
     pub fn subscriptions(&self) -> impl Iterator<Item = (u64, u32, Option<&str>)> {
@@ -209,46 +253,19 @@ impl Runner {
     }
 
     pub fn vehicles(&self) -> Vec<Event> {
-        let (latest, oldest) = (
-            self.running.iter().flat_map(|it| it.shards.latest()),
-            self.seal - History::usual().forget,
-        );
-        let known = latest.filter(|event| event.stamp.end >= oldest);
-        known.map(|event| Event { fields: Vec::new(), ..event.clone() }).collect()
+        let latest = self.running.iter().flat_map(|it| it.shards.latest());
+        latest.filter(|event| event.stamp.end >= self.seal - History::usual().forget).collect()
     }
 
-    /// All but its position and its past.
+    /// Only what the runner knows is filled in.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, RunError> {
         self.refresh()?;
-        let member = |it: &Member| (it.state.subscription().clone(), it.activated);
+        let member = |it: &Member| (it.state.subscription().clone(), it.activated, it.budget);
         Ok(Checkpoint {
             subscriptions: self.members.values().map(member).collect(),
-            waiting: self
-                .waiting
-                .iter()
-                .map(|it| (it.names.clone(), it.rows[it.taken..].to_vec()))
-                .collect(),
+            waiting: self.waiting.clone(),
             snapshots: self.running.as_ref().map_or(Vec::new(), |it| it.shards.snapshot()),
             ..Checkpoint::default()
         })
     }
-}
-
-/// The events up to `seal`, by time and then as they came.
-fn take_due(waiting: &mut Vec<Waiting>, seal: Time, layout: &Arc<Layout>) -> Batch {
-    let (mut due, mut columns) = (Vec::new(), Vec::new());
-    for Waiting { names, rows, taken } in waiting.iter_mut() {
-        let left = &rows[*taken..];
-        if left.first().is_some_and(|row| row.end() <= seal) {
-            let count = left.partition_point(|row| row.end() <= seal);
-            due.extend(left[..count].iter().map(|row| (row.end(), columns.len(), row)));
-            columns.push(columns_for(layout, names));
-            *taken += count;
-        }
-    }
-    due.sort_by_key(|it| it.0);
-    let mut batch = Batch::new(layout.clone());
-    due.into_iter().for_each(|(_, delivery, row)| row.push_to(&mut batch, &columns[delivery]));
-    waiting.retain(|it| it.taken < it.rows.len());
-    batch
 }

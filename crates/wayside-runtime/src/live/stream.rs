@@ -1,20 +1,22 @@
 //! Keeps the order that makes a stream safe: decide, log and sync, and only then act.
 //!
-//! Invariant: no match is released before the log has all that led to it. A seal that gave no
-//! match need not be logged, because how time is cut into epochs changes no result.
+//! Invariant: no match is released before the log has all the events and changes that led to it.
+//! A seal is logged only with the next of those, since how time is cut into epochs changes no
+//! result, and the event base has the seal of its matches.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use wayside_engine::Budget;
 use wayside_model::event::Event;
 use wayside_model::time::{Duration, Time};
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Draft};
 use super::delivery::{Delivery, Receipt};
 use super::entry::{Entry, Form};
-use super::judge::{Clock, Judge, Timing};
+use super::judge::{Clock, Judge, Recent, Timing};
 use super::log::Log;
-use super::runner::Runner;
+use super::runner::{Runner, Stop};
 use super::subscription::{Compiled, Found};
 use crate::RunError;
 
@@ -23,6 +25,10 @@ use crate::RunError;
 const MANY_RULES: usize = 200;
 const PAUSE: Duration = Duration(50);
 const LONGEST_PAUSE: Duration = Duration::SECOND;
+/// Between sweeps there is this pause, and a millisecond more for so many bytes of state.
+const SWEEP_PAUSE: Duration = Duration(5_000);
+const SWEPT_BYTES: usize = 20_000;
+const MOST_COLUMNS: usize = 1000;
 
 pub enum Work {
     Events(Delivery),
@@ -43,6 +49,7 @@ pub struct Fired {
     pub matches: Vec<Found>,
     /// Every match up to this time has now been given.
     pub seal: Time,
+    pub stops: Vec<Stop>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +69,8 @@ pub struct LiveStream {
     folder: PathBuf,
     judge: Judge,
     log: Log,
-    logged_seal: Time,
+    recent: Recent,
+    columns: BTreeSet<String>,
     bytes_since_checkpoint: u64,
     /// Logged, but not yet obeyed.
     backlog: VecDeque<(Entry, Option<Compiled>)>,
@@ -72,6 +80,8 @@ pub struct LiveStream {
     stored: Time,
     /// When the first and the last change came that the net lacks.
     changed: Option<(Time, Time)>,
+    /// When the next sweep is due, and the seal at the last.
+    sweep: (Time, Time),
 }
 
 impl LiveStream {
@@ -84,28 +94,34 @@ impl LiveStream {
         now: Time,
     ) -> Result<LiveStream, RunError> {
         let checkpoint = Checkpoint::read(folder)?;
-        let (position, mut past, mut ready) =
-            (checkpoint.position, checkpoint.past.clone(), Vec::new());
+        let (position, mut past, mut recent) =
+            (checkpoint.position, checkpoint.past, checkpoint.recent.clone());
         let mut runner = Runner::new(folder.into(), uploads.into(), checkpoint);
-        let mut has_replayed = false;
-        let log = Log::open(folder, position, &mut |entry| {
-            has_replayed = true;
+        let (mut has_replayed, mut ready, mut columns) = (false, Vec::new(), BTreeSet::new());
+        let mut replay = |entry: Entry| {
+            has_replayed |= !matches!(entry, Entry::Begin(_) | Entry::Seal(_));
             past.note(&entry);
+            recent.note(&entry);
+            note_columns(&mut columns, &entry);
             ready.extend(runner.obey(entry, None)?.into_iter().filter(|it| it.at > stored));
             Ok(())
-        })?;
+        };
+        let log = Log::open(folder, position, &mut replay)?;
+        replay(Entry::Seal(stored))?;
         runner.refresh()?;
         Ok(LiveStream {
             folder: folder.into(),
-            logged_seal: past.seal,
             judge: Judge::new(timing, past, now),
             log,
+            recent,
+            columns,
             bytes_since_checkpoint: has_replayed.into(),
             backlog: VecDeque::new(),
             runner,
             ready,
             stored,
             changed: None,
+            sweep: (now, Time::MIN),
         })
     }
 
@@ -116,14 +132,16 @@ impl LiveStream {
         work: Vec<Work>,
         now: Time,
     ) -> Result<Vec<Result<Receipt, String>>, RunError> {
-        let mut judge = self.judge.clone();
+        let (mut judge, mut coming) = (self.judge, Recent::default());
         let (mut entries, mut programs) = (vec![Entry::Seal(judge.past.seal)], vec![None]);
         let mut outcomes = Vec::new();
         for piece in work {
-            outcomes.push(decide(&mut judge, piece, now).map(
+            let is_known = |digest| self.recent.has(digest) || coming.has(digest);
+            outcomes.push(decide(&mut judge, piece, is_known, now).map(
                 |(decided, mut compiled, receipt)| {
                     for entry in decided {
                         judge.past.note(&entry);
+                        coming.note(&entry);
                         entries.push(entry);
                         programs.push(compiled.take());
                     }
@@ -131,7 +149,7 @@ impl LiveStream {
                 },
             ));
         }
-        // Logging the next seal now spares its matches a second sync.
+        // A replay then ends where this did, whatever `lateness` is by then.
         let has_events = entries.iter().any(|it| matches!(it, Entry::Events(_)));
         if let Some(seal) = has_events.then(|| judge.next_seal(now)).flatten() {
             judge.past.seal = seal;
@@ -139,10 +157,16 @@ impl LiveStream {
             programs.push(None);
         }
         if entries.len() > 1 {
-            self.bytes_since_checkpoint += self.log.append(&entries)?;
-            self.logged_seal = judge.past.seal;
-            if entries.iter().any(|it| matches!(it, Entry::Put(_) | Entry::Remove(_))) {
+            let appended = self.log.append(self.judge.past, &entries);
+            // The senders keep what is refused, and it must not be late when they bring it again.
+            self.bytes_since_checkpoint +=
+                appended.inspect_err(|_| self.judge.begin_catch_up(now))?;
+            if entries.iter().any(|it| matches!(it, Entry::Put(..) | Entry::Remove(_))) {
                 self.changed = Some((self.changed.map_or(now, |it| it.0), now));
+            }
+            for entry in &entries {
+                self.recent.note(entry);
+                note_columns(&mut self.columns, entry);
             }
             self.backlog.extend(entries.into_iter().zip(programs));
         }
@@ -163,15 +187,25 @@ impl LiveStream {
             (self.judge.past.seal, self.changed) = (seal, None);
         }
         self.ready.retain(|found| found.at > self.stored);
-        if self.ready.is_empty() {
-            return Ok(None);
+        let (matches, stops) =
+            (std::mem::take(&mut self.ready), std::mem::take(&mut self.runner.stops));
+        let is_news = !(matches.is_empty() && stops.is_empty());
+        Ok(is_news.then_some(Fired { matches, seal: self.runner.seal, stops }))
+    }
+
+    /// By a live clock, when the next event that waits can be sealed.
+    pub fn next_due(&self) -> Option<Time> {
+        Some(self.runner.waiting.earliest()? + self.judge.timing.lateness + Duration(1))
+    }
+
+    /// Now and then drops what has expired, even if no events come. Says whether that freed memory.
+    pub fn sweep(&mut self, now: Time) -> Result<bool, RunError> {
+        if now < self.sweep.0 || self.runner.seal == self.sweep.1 {
+            return Ok(false);
         }
-        let seal = self.runner.seal;
-        if self.logged_seal < seal {
-            self.bytes_since_checkpoint += self.log.append(&[Entry::Seal(seal)])?;
-            self.logged_seal = seal;
-        }
-        Ok(Some(Fired { matches: std::mem::take(&mut self.ready), seal }))
+        let (held, has_freed) = self.runner.sweep()?;
+        self.sweep = (now + SWEEP_PAUSE + Duration((held / SWEPT_BYTES) as i64), self.runner.seal);
+        Ok(has_freed)
     }
 
     fn obey_backlog(&mut self) -> Result<(), RunError> {
@@ -190,17 +224,32 @@ impl LiveStream {
         Ok(())
     }
 
-    /// Call it only when all that [`LiveStream::fire`] gave is stored. It does nothing while more
-    /// is to be given. It also deletes what of the log is older than `keep`.
-    pub fn checkpoint(&mut self, keep: Duration) -> Result<(), RunError> {
-        if !self.backlog.is_empty() || !self.ready.is_empty() {
-            return Ok(());
+    /// None while [`LiveStream::fire`] has more to give. `keep` is how long events are kept.
+    pub fn checkpoint(&mut self, keep: Duration) -> Result<Option<Draft>, RunError> {
+        if !self.backlog.is_empty() || !self.ready.is_empty() || !self.runner.stops.is_empty() {
+            return Ok(None);
         }
-        self.log.end_old_segment(keep)?;
-        let (position, past) = (self.log.end(), self.judge.past.clone());
-        Checkpoint { position, past, ..self.runner.checkpoint()? }.write(&self.folder)?;
+        let (past, recent) = (self.judge.past, self.recent.clone());
+        self.log.end_old_segment(past, keep)?;
+        let checkpoint =
+            Checkpoint { position: self.log.end(), past, recent, ..self.runner.checkpoint()? };
         self.bytes_since_checkpoint = 0;
-        self.log.trim(keep)
+        Ok(Some(Draft { folder: self.folder.clone(), checkpoint }))
+    }
+
+    /// For when the settings have changed since the subscription was put.
+    pub fn set_budget(&mut self, subscription: u64, budget: Budget) {
+        self.runner.set_budget(subscription, budget);
+    }
+
+    /// Those that [`LiveStream::fire`] has yet to give.
+    pub fn stops(&self) -> &[Stop] {
+        &self.runner.stops
+    }
+
+    /// The fields that events have had since about when it was opened.
+    pub fn columns(&self) -> &BTreeSet<String> {
+        &self.columns
     }
 
     pub fn status(&self) -> Status {
@@ -211,7 +260,7 @@ impl LiveStream {
             newest: past.newest,
             last_arrival: *last_arrival,
             is_catching_up: self.judge.is_catching_up(),
-            waiting: self.runner.waiting(),
+            waiting: self.runner.waiting.len(),
             bytes_since_checkpoint: self.bytes_since_checkpoint,
         }
     }
@@ -227,16 +276,31 @@ impl LiveStream {
     }
 }
 
+fn note_columns(columns: &mut BTreeSet<String>, entry: &Entry) {
+    let Entry::Events(events) = entry else { return };
+    for name in &events.rows.names {
+        if columns.len() < MOST_COLUMNS && !columns.contains(name) {
+            columns.insert(name.clone());
+        }
+    }
+}
+
 fn decide(
     judge: &mut Judge,
     work: Work,
+    is_known: impl Fn(u64) -> bool,
     now: Time,
 ) -> Result<(Vec<Entry>, Option<Compiled>, Receipt), String> {
     let (entry, compiled) = match work {
         Work::Events(delivery) => {
-            return judge.judge(delivery, now).map(|(entries, receipt)| (entries, None, receipt));
+            let is_repeat = is_known(delivery.digest);
+            return judge
+                .judge(delivery, is_repeat, now)
+                .map(|(entries, receipt)| (entries, None, receipt));
         }
-        Work::Put(compiled) => (Some(Entry::Put(compiled.subscription.clone())), Some(compiled)),
+        Work::Put(compiled) => {
+            (Some(Entry::Put(compiled.subscription.clone(), compiled.budget)), Some(compiled))
+        }
         Work::Remove(number) => (Some(Entry::Remove(number)), None),
         Work::Advance(_) if judge.timing.clock == Clock::Live => {
             return Err("only the wall clock moves a live stream's time".into());

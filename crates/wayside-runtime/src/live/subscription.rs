@@ -1,13 +1,14 @@
 //! One user's rules on one stream, compiled against that user's uploads and no other file.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
+use wayside_engine::Budget;
 use wayside_geo::geometry::Features;
 use wayside_io::{Format, MatchWriter};
 use wayside_lang::Files;
 use wayside_lang::diagnostic::Diagnostic;
-use wayside_lang::program::Program;
+use wayside_lang::program::{Among, Program, Rule};
 use wayside_model::Text;
 use wayside_model::location::Point;
 use wayside_model::matches::Match;
@@ -24,7 +25,10 @@ pub struct Compiled {
     /// With none, the program has only been checked.
     pub(super) form: Option<Form>,
     pub(super) program: Box<Program>,
-    writer: OnceLock<MatchWriter>,
+    /// Its owner's. There is no limit until it is set.
+    pub budget: Budget,
+    /// Made at its first match. With it, by rule, the variables that take zones.
+    writer: Mutex<Option<(MatchWriter, Vec<Vec<usize>>)>>,
 }
 
 /// A match, as an event base keeps it.
@@ -37,6 +41,8 @@ pub struct Found {
     pub at: Time,
     pub stamp: Stamp,
     pub subjects: Vec<Text>,
+    /// A bit for each of the first subjects, set if it is a zone and so has no events.
+    pub zones: u32,
     pub point: Option<Point>,
     /// As `run` prints it, without the line ending.
     pub json: String,
@@ -107,7 +113,8 @@ impl Subscription {
             wayside_lang::compile_worded(&self.source, &files, form.map(Form::schema).as_ref())?;
         self.uploads
             .retain(|(name, _)| program.files.iter().any(|path| within(path, name).is_some()));
-        Ok(Compiled { subscription: self, form, program: program.into(), writer: OnceLock::new() })
+        let (program, budget) = (program.into(), Budget::UNLIMITED);
+        Ok(Compiled { subscription: self, form, program, budget, writer: Mutex::default() })
     }
 }
 
@@ -132,10 +139,16 @@ impl Compiled {
     /// [`Match::rule`] counts among its own rules.
     pub(super) fn found(&self, found: &Match) -> Found {
         let Program { rules, schema, .. } = &*self.program;
-        let new =
-            || MatchWriter::new(Format::Jsonl, self.program.headings(), schema.time, schema.place);
-        let (rule, mut line) = (&rules[found.rule as usize].name, Vec::new());
-        self.writer.get_or_init(new).clone().write(&[found], &mut line);
+        let mut writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let (writer, zones) = writer.get_or_insert_with(|| {
+            let writer =
+                MatchWriter::new(Format::Jsonl, self.program.headings(), schema.time, schema.place);
+            (writer, rules.iter().map(|it| zone_variables(it)).collect())
+        });
+        let (rule, mut line) = (&rules[found.rule as usize].name, Vec::with_capacity(256));
+        writer.write(&[found], &mut line);
+        line.pop();
+        let is_zone = found.subjects().map(|it| zones[found.rule as usize].contains(&it.0));
         Found {
             subscription: self.subscription.number,
             version: self.subscription.version,
@@ -145,9 +158,15 @@ impl Compiled {
             stamp: found.stamp,
             subjects: found.subjects().map(|it| it.1.clone()).collect(),
             point: found.location.point(),
-            json: String::from_utf8_lossy(line.trim_ascii_end()).into(),
+            zones: is_zone.zip(0..u32::BITS).map(|(is_zone, bit)| u32::from(is_zone) << bit).sum(),
+            json: String::from_utf8(line).unwrap_or_default(),
         }
     }
+}
+
+fn zone_variables(rule: &Rule) -> Vec<usize> {
+    let ties = rule.pattern.steps(true).into_iter().flat_map(|step| &step.ties);
+    ties.filter(|tie| matches!(tie.among, Among::Zones(..))).map(|tie| tie.var).collect()
 }
 
 #[cfg(test)]

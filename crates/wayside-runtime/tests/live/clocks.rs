@@ -90,3 +90,24 @@ fn events_of_another_form_are_refused_and_leave_the_stream_as_it_was() {
     assert!(rig.commit(Work::Advance(at(9))).is_err());
     assert_eq!(rig.stream.status().newest, at(0));
 }
+
+#[test]
+fn events_that_came_too_early_are_taken_when_they_come_again() {
+    let mut rig = Rig::new(Timing::default(), at(0));
+    rig.put(1, "rule seen each v when v()");
+    assert_eq!(rig.work(events("n", &[("a", 100, "1")])).accepted, 0);
+    rig.wait_until(99);
+    assert_eq!(rig.work(events("n", &[("a", 100, "1")])).accepted, 1);
+    assert!(rig.work(events("n", &[("a", 100, "1")])).is_repeat);
+}
+
+#[test]
+fn what_is_before_the_stored_matches_is_late_after_a_restart() {
+    let mut rig = Rig::new(Timing::default(), at(0));
+    rig.put(1, "rule lost each v when v() then no v() within 10 s");
+    rig.work(events("n", &[("a", 0, "1")]));
+    rig.wait_until(20);
+    rig.reopen().unwrap();
+    assert_eq!(rig.work(events("n", &[("a", 5, "1")])).accepted, 0);
+    assert_eq!(rig.seen(), ["1 10 a"]);
+}

@@ -55,7 +55,7 @@ fn a_crash_at_any_point_loses_and_repeats_no_match() {
                 _ => rig.fire(),
             }
             if crash == 4 || crash == 5 {
-                rig.stream.checkpoint(Duration::ZERO).unwrap();
+                rig.checkpoint(Duration::ZERO);
             }
             if crash < 5 || crash == 6 {
                 rig.reopen().unwrap();
@@ -102,7 +102,7 @@ fn a_damaged_checkpoint_is_an_error_and_a_whole_log_stands_in_for_it() {
     let mut rig = Rig::new(recorded(0), at(100));
     rig.put(1, "rule rise each v when v(n > prev(n))");
     rig.work(events("n", &[("a", 0, "1"), ("a", 1, "2")]));
-    rig.stream.checkpoint(Duration::DAY).unwrap();
+    rig.checkpoint(Duration::DAY);
     let path = rig.folder().join("checkpoint");
     let bytes = fs::read(&path).unwrap();
     fs::write(&path, &bytes[..bytes.len() - 1]).unwrap();

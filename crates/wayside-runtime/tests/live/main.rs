@@ -1,8 +1,10 @@
 //! Live streams, driven by a clock that the tests hold.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::panic)]
 
 mod clocks;
 mod crashes;
+mod evidence;
+mod limits;
 mod rules;
 
 use std::path::PathBuf;
@@ -12,7 +14,8 @@ use wayside_io::ReadOptions;
 use wayside_model::time::{Duration, Time};
 use wayside_runtime::RunError;
 use wayside_runtime::live::{
-    Clock, Compiled, Delivery, Found, LiveStream, Receipt, Subscription, Timing, Work,
+    Budget, Clock, Compiled, Delivery, Found, Keep, LiveStream, Occasion, Receipt, Stop,
+    Subscription, Timing, Work,
 };
 
 const START: i64 = 1_800_000_000;
@@ -40,6 +43,7 @@ struct Rig {
     stream: LiveStream,
     stored: Time,
     matches: Vec<Found>,
+    stops: Vec<Stop>,
 }
 
 impl Rig {
@@ -48,7 +52,7 @@ impl Rig {
         let stream =
             LiveStream::open(&home.path().join("stream"), home.path(), timing, Time::MIN, now)
                 .unwrap();
-        Rig { home, timing, now, stream, stored: Time::MIN, matches: Vec::new() }
+        Rig { home, timing, now, stream, stored: Time::MIN, matches: Vec::new(), stops: Vec::new() }
     }
 
     fn folder(&self) -> PathBuf {
@@ -74,6 +78,7 @@ impl Rig {
     fn fire(&mut self) {
         if let Some(fired) = self.stream.fire(self.now).unwrap() {
             self.matches.extend(fired.matches);
+            self.stops.extend(fired.stops);
             self.stored = fired.seal;
         }
     }
@@ -86,6 +91,29 @@ impl Rig {
 
     fn put(&mut self, number: u64, source: &str) {
         self.work(Work::Put(self.compile(number, source)));
+    }
+
+    fn occasions(&self) -> Vec<Occasion> {
+        let occasion = |it: &Found| {
+            let agents = it.subjects.iter().enumerate().filter(|(bit, _)| it.zones >> bit & 1 == 0);
+            Occasion {
+                agents: agents.map(|it| it.1.to_string()).collect(),
+                start: it.stamp.start,
+                at: it.at,
+            }
+        };
+        self.matches.iter().map(occasion).collect()
+    }
+
+    /// Events are kept for `keep`, and matches for a day.
+    fn checkpoint(&mut self, keep: Duration) {
+        let draft = self.stream.checkpoint(keep).unwrap().unwrap();
+        draft
+            .write(Keep { events: keep, matches: Duration::DAY }, &|range| {
+                let overlaps = |it: &Occasion| it.at >= *range.start() && it.start <= *range.end();
+                Ok(self.occasions().into_iter().filter(overlaps).collect())
+            })
+            .unwrap();
     }
 
     fn wait_until(&mut self, second: i64) {

@@ -13,7 +13,7 @@ use super::caller::Caller;
 use super::matches::{optional_time, page_size, verbatim};
 use crate::refusal::{Answer, Refusal, Remark};
 use crate::store::Role;
-use crate::subscriptions::compile_new;
+use crate::subscriptions::{compile_new, warnings};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -58,7 +58,7 @@ pub async fn backtest(
         let (found, total) =
             live::backtest(&app.folder.stream(stream.number)?, &draft, range, limit)?;
         let matches = verbatim(found.into_iter().map(|it| it.json))?;
-        Ok(Json(Backtest { matches, total, warnings: Remark::list(draft.warnings(), &source) }))
+        Ok(Json(Backtest { matches, total, warnings: warnings(&draft, &stream, &source) }))
     });
     run.await
 }

@@ -24,7 +24,7 @@ type Names = Path<(String, String)>;
 pub enum SubscriptionState {
     Active,
     Paused,
-    /// It does not compile for the events that came after it.
+    /// It went past its owner's limits, or does not compile for the events that came after it.
     Stopped,
 }
 
@@ -62,8 +62,9 @@ pub struct VersionView {
 }
 
 fn view(app: &App, it: StoredSubscription) -> SubscriptionView {
-    let StoredSubscription { number, stream, name, is_paused, version, rules, .. } = it;
+    let StoredSubscription { number, stream, name, is_paused, stopped, version, rules, .. } = it;
     let reason = app.stream(&stream).filter(|_| !is_paused).and_then(|it| it.why_stopped(number));
+    let reason = stopped.or(reason);
     let state = match reason {
         Some(_) => SubscriptionState::Stopped,
         None if is_paused => SubscriptionState::Paused,

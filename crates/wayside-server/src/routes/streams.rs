@@ -10,8 +10,9 @@ use tracing::info;
 use utoipa::ToSchema;
 use wayside_model::event::Event;
 use wayside_model::location::Location;
+use wayside_model::schema::PlaceForm;
 use wayside_model::time::TimeForm;
-use wayside_runtime::live::Work;
+use wayside_runtime::live::{Form, Work};
 
 use super::caller::Caller;
 use super::{check_name, put_status};
@@ -25,6 +26,35 @@ pub struct StreamView {
     name: String,
     settings: StreamSettings,
     health: Health,
+    /// Null until its first events fix it.
+    form: Option<FormView>,
+    /// Those that its events have had lately, besides their location and measures.
+    columns: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct FormView {
+    /// `calendar`, `clock` or `seconds`.
+    time: &'static str,
+    /// `degrees`, `metres`, `cells` or `nowhere`.
+    place: &'static str,
+}
+
+impl From<Form> for FormView {
+    fn from(form: Form) -> FormView {
+        let time = match form.time {
+            TimeForm::Calendar => "calendar",
+            TimeForm::Clock => "clock",
+            TimeForm::Seconds => "seconds",
+        };
+        let place = match form.place {
+            PlaceForm::Degrees => "degrees",
+            PlaceForm::Metres => "metres",
+            PlaceForm::Cells => "cells",
+            PlaceForm::Nowhere => "nowhere",
+        };
+        FormView { time, place }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -32,7 +62,7 @@ pub struct Streams {
     streams: Vec<StreamView>,
 }
 
-/// Measures are as reported, in metres, seconds and degrees.
+/// Measures are in metres, seconds and degrees. Speed and heading are derived if not reported.
 #[derive(Serialize, ToSchema)]
 pub struct Vehicle {
     id: String,
@@ -55,7 +85,13 @@ pub struct Vehicles {
 
 pub fn view(stream: &Stream) -> StreamView {
     let settings = stream.settings().clone();
-    StreamView { name: stream.name.clone(), settings, health: stream.health() }
+    StreamView {
+        name: stream.name.clone(),
+        settings,
+        health: stream.health(),
+        form: stream.form().map(FormView::from),
+        columns: stream.columns(),
+    }
 }
 
 fn vehicle(event: &Event, form: TimeForm) -> Vehicle {

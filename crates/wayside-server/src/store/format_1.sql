@@ -65,6 +65,8 @@ CREATE TABLE matches (
     at INTEGER NOT NULL,
     -- A JSON array, with a line break before each id.
     agents TEXT NOT NULL,
+    -- A bit for each of those that is a zone.
+    zones INTEGER NOT NULL,
     x REAL,
     y REAL,
     json TEXT NOT NULL,

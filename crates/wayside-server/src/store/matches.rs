@@ -32,6 +32,8 @@ pub(super) struct NewMatch<'a> {
     pub start: Time,
     pub at: Time,
     pub agents: Vec<&'a str>,
+    /// As in [`wayside_runtime::live::Found`].
+    pub zones: u32,
     pub point: Option<(f64, f64)>,
     pub json: &'a str,
     pub evidence: Option<&'a str>,
@@ -138,6 +140,7 @@ pub(super) fn append(db: &Db, matches: &[NewMatch<'_>], now: Time) -> Stored<()>
                 start,
                 at,
                 agents,
+                it.zones,
                 x,
                 y,
                 it.json,
@@ -147,7 +150,7 @@ pub(super) fn append(db: &Db, matches: &[NewMatch<'_>], now: Time) -> Stored<()>
         );
     }
     let columns = "owner, cursor, stored, edge, stream, name, subscription, version, rule, start, \
-        at, agents, x, y, json, evidence";
+        at, agents, zones, x, y, json, evidence";
     db.insert("matches", columns, &rows)
 }
 
@@ -182,6 +185,7 @@ impl Store {
                     start: found.stamp.start,
                     at: found.at,
                     agents: found.subjects.iter().map(|it| it.as_str()).collect(),
+                    zones: found.zones,
                     point: found.point.map(|it| (it.x, it.y)),
                     json: &found.json,
                     evidence: None,
@@ -238,15 +242,18 @@ impl Store {
         })
     }
 
-    /// Removes what was stored before `cutoff`, in many short transactions.
-    pub fn expire_matches(&self, cutoff: Time) -> Stored<()> {
+    /// Removes what was stored before `cutoff`, in many short transactions. `held` is a user, and a
+    /// cursor after which all their matches stay.
+    pub fn expire_matches(&self, cutoff: Time, held: Option<(u64, u64)>) -> Stored<()> {
         let oldest =
             "SELECT cursor, stored < $1 FROM matches WHERE owner = $2 ORDER BY cursor LIMIT $3";
         for owner in self.users()?.iter().map(|user| user.number) {
             loop {
                 let oldest: Vec<(u64, bool)> =
                     self.read(|db| db.rows(oldest, values![cutoff, owner, EXPIRED_AT_ONCE]))?;
-                let Some((last, _)) = oldest.iter().take_while(|it| it.1).last() else { break };
+                let is_free = |cursor| held.is_none_or(|it| it.0 != owner || cursor <= it.1);
+                let expired = oldest.iter().take_while(|it| it.1 && is_free(it.0));
+                let Some((last, _)) = expired.last() else { break };
                 let sql = "DELETE FROM matches WHERE owner = $1 AND cursor <= $2";
                 self.write(|db| db.execute(sql, values![owner, last]))?;
             }

@@ -25,6 +25,7 @@ mod db;
 pub mod edges;
 pub mod feeds;
 mod matches;
+mod occasions;
 pub mod outlets;
 mod set_aside;
 mod sqlite;
@@ -42,6 +43,7 @@ use wayside_runtime::RunError;
 
 use self::db::Db;
 pub use self::matches::{Filter, StoredMatch};
+pub use self::occasions::Source;
 pub use self::set_aside::Aside;
 pub use self::streams::StoredStream;
 pub use self::subscriptions::{StoredSubscription, Version, Wanted};

@@ -18,6 +18,8 @@ pub struct StoredSubscription {
     pub stream: String,
     pub name: String,
     pub is_paused: bool,
+    /// Why the server paused it, if it did.
+    pub stopped: Option<String>,
     pub version: u32,
     pub rules: u64,
 }
@@ -40,13 +42,13 @@ pub(super) fn last_number(db: &Db) -> Stored<u64> {
 impl Store {
     fn subscriptions(&self, test: &str, values: &[Value]) -> Stored<Vec<StoredSubscription>> {
         let sql = format!(
-            "SELECT it.number, owner, streams.name, it.name, state = 'paused', version, rules
+            "SELECT it.number, owner, streams.name, it.name, state = 'paused', stopped, version, rules
             FROM subscriptions it JOIN streams ON streams.number = stream
             WHERE state != 'removed' AND {test} ORDER BY it.number"
         );
         let rows = self.read(|db| db.rows(&sql, values))?.into_iter();
-        let subscription = |(number, owner, stream, name, is_paused, version, rules)| {
-            StoredSubscription { number, owner, stream, name, is_paused, version, rules }
+        let subscription = |(number, owner, stream, name, is_paused, stopped, version, rules)| {
+            StoredSubscription { number, owner, stream, name, is_paused, stopped, version, rules }
         };
         Ok(rows.map(subscription).collect())
     }
@@ -87,8 +89,17 @@ impl Store {
             db.execute(
                 "INSERT INTO subscriptions (number, owner, stream, name, state, version, rules)
                 VALUES ($1, $2, (SELECT number FROM streams WHERE name = $3), $4, 'active', $5, $6)
-                ON CONFLICT (number) DO UPDATE SET version = $5, rules = $6",
-                values![it.number, it.owner, it.stream, it.name, it.version, it.rules],
+                ON CONFLICT (number) DO UPDATE SET version = $5, rules = $6, stopped = NULL,
+                    state = CASE WHEN $7 = 1 THEN 'paused' ELSE 'active' END",
+                values![
+                    it.number,
+                    it.owner,
+                    it.stream,
+                    it.name,
+                    it.version,
+                    it.rules,
+                    it.is_paused
+                ],
             )?;
             let values =
                 values![it.number, it.version, text.made, text.source, Json(&text.uploads)];
@@ -104,8 +115,15 @@ impl Store {
             Wanted::Paused => "paused",
             Wanted::Removed => "removed",
         };
-        let sql = "UPDATE subscriptions SET state = $1 WHERE number = $2";
+        let sql = "UPDATE subscriptions SET state = $1, stopped = NULL WHERE number = $2";
         self.write(|db| db.execute(sql, values![state, number]).map(drop))
+    }
+
+    /// Unless its owner has changed it meanwhile.
+    pub fn stop_subscription(&self, number: u64, version: u32, reason: &str) -> Stored<()> {
+        let sql = "UPDATE subscriptions SET state = 'paused', stopped = $3
+            WHERE number = $1 AND version = $2 AND state = 'active'";
+        self.write(|db| db.execute(sql, values![number, version, reason]).map(drop))
     }
 
     /// Also of a subscription that has been removed.

@@ -27,7 +27,7 @@ pub enum State {
 pub struct Health {
     pub state: State,
     /// Why it is failing.
-    fault: Option<String>,
+    pub fault: Option<String>,
     /// When events last came, if any have since the server started.
     last_arrival: Option<String>,
     /// Every match up to this time has been found.
@@ -46,6 +46,7 @@ impl Stream {
         let status = self.status();
         let has_ended = lock(&self.thread).as_ref().is_some_and(|it| it.is_finished());
         let fault = has_ended.then(|| self.ended().error).or(lock(&self.report).fault.clone());
+        let fault = fault.or(self.backlog.fault()).or(self.backlog.checkpoint_fault());
         let silence = now() - status.last_arrival.unwrap_or(self.opened);
         let state = match status.form {
             _ if fault.is_some() => State::Failing,

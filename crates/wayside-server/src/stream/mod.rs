@@ -1,8 +1,10 @@
 //! A stream, as the rest of the server sees it: a queue to its thread, and what that last reported.
 
 mod health;
+mod memory;
 mod receipts;
 mod settings;
+mod storer;
 mod worker;
 
 use std::collections::HashMap;
@@ -19,6 +21,7 @@ use wayside_runtime::live::{Form, LiveStream, Receipt, Status, Work};
 pub use self::health::{Health, State};
 pub use self::receipts::Outcome;
 pub use self::settings::{Clock, StreamSettings};
+use self::storer::Backlog;
 use self::worker::Worker;
 use crate::app::App;
 use crate::lock;
@@ -36,6 +39,7 @@ pub struct Stream {
     opened: Time,
     settings: Mutex<StreamSettings>,
     report: Mutex<Report>,
+    backlog: Backlog,
     /// Bounded by `places`, except for changes, of which each user has one under way at most.
     queue: mpsc::Sender<Job>,
     places: Arc<Semaphore>,
@@ -49,6 +53,7 @@ struct Report {
     fault: Option<String>,
     /// By subscription, why it does not run.
     stopped: HashMap<u64, String>,
+    columns: Vec<String>,
 }
 
 enum Job {
@@ -77,19 +82,25 @@ impl Stream {
         let (folder, uploads) = (app.folder.stream(number)?, app.folder.uploads());
         let live = LiveStream::open(&folder, &uploads, settings.timing(), seal, now())?;
         let ((queue, jobs), capacity) = (mpsc::channel(), app.settings.streams.queue.get().into());
-        let report = Report { status: live.status(), fault: None, stopped: HashMap::new() };
+        let report = Report {
+            status: live.status(),
+            fault: None,
+            stopped: HashMap::new(),
+            columns: Vec::new(),
+        };
         let stream = Arc::new(Stream {
             number,
             name,
             opened: now(),
             settings: settings.into(),
             report: report.into(),
+            backlog: Backlog::default(),
             queue,
             places: Arc::new(Semaphore::new(capacity)),
             capacity,
             thread: Mutex::default(),
         });
-        let worker = Worker::new(app.clone(), stream.clone(), live);
+        let worker = Worker::new(app.clone(), stream.clone(), live)?;
         let builder = std::thread::Builder::new().name(format!("stream {number}"));
         let thread = builder.stack_size(STACK_BYTES).spawn(move || worker.run(&jobs));
         *lock(&stream.thread) = Some(thread.map_err(RunError::io("start a stream's thread"))?);
@@ -115,6 +126,11 @@ impl Stream {
 
     pub fn form(&self) -> Option<Form> {
         self.status().form
+    }
+
+    /// The fields that its events have had lately.
+    pub fn columns(&self) -> Vec<String> {
+        lock(&self.report).columns.clone()
     }
 
     pub fn why_stopped(&self, subscription: u64) -> Option<String> {

@@ -1,8 +1,8 @@
 //! The thread that owns a stream's log and net.
 //!
-//! Invariant: the net does nothing while matches that it gave are not yet stored, and takes no
-//! events while its subscriptions differ from those in the store. Until both are put right, work is
-//! refused, and so nothing that was acknowledged is lost or matched by the wrong rules.
+//! Invariant: the net takes no events while its subscriptions differ from those in the store, or
+//! while too many of its matches are not yet stored. Until both are put right, work is refused, and
+//! so nothing that was acknowledged is lost or matched by the wrong rules.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,21 +11,24 @@ use std::time::{Duration, Instant};
 
 use tracing::{error, info, warn};
 use wayside_runtime::RunError;
-use wayside_runtime::live::{Fired, LiveStream, Receipt, Subscription, Work};
+use wayside_runtime::live::{LiveStream, Receipt, Subscription, Work};
 
-use super::{Clock, Job, State, Stream, Ticket, receipts};
+use super::storer::{Storer, Task, not_stored};
+use super::{Clock, Health, Job, State, Stream, Ticket, memory, receipts};
 use crate::app::App;
 use crate::lock;
-use crate::refusal::Refusal;
+use crate::refusal::{Answer, Refusal};
 use crate::store::{Role, Wanted};
-use crate::subscriptions::compile;
+use crate::subscriptions::{budget, compile_for};
 use crate::times::now;
 
-/// How often a live clock seals.
+/// How often a live clock seals, unless an event is due sooner.
 const TICK: Duration = Duration::from_millis(5);
 /// How often an idle recorded stream wakes, and a failing one tries again.
 const SLOW_TICK: Duration = Duration::from_millis(250);
 const CHECKPOINT_RETRY: Duration = Duration::from_secs(5);
+/// The matches that may wait in memory, so that a short outage of the database stops no sender.
+const MOST_UNSTORED: usize = 50_000;
 
 pub struct Worker {
     app: Arc<App>,
@@ -36,45 +39,47 @@ pub struct Worker {
     is_behind: bool,
     /// The subscriptions, or the form that they are compiled for, may have changed.
     has_changed: bool,
-    unstored: Option<Fired>,
+    /// A stop may cross with a change that its owner is making.
+    has_stopped_some: bool,
+    storer: Storer,
     /// By subscription, why it could not be brought back from the store.
     broken: HashMap<u64, String>,
-    /// The log, the net and checkpoints fail apart, and each fault lasts until that part works.
+    /// The log and the net fail apart, and each fault lasts until that part works.
     log_fault: Option<String>,
     net_fault: Option<String>,
-    checkpoint_fault: Option<String>,
     last_checkpoint: Instant,
     state: State,
 }
 
 impl Worker {
-    pub fn new(app: Arc<App>, stream: Arc<Stream>, live: LiveStream) -> Worker {
+    pub fn new(app: Arc<App>, stream: Arc<Stream>, live: LiveStream) -> Result<Worker, RunError> {
         let is_live = stream.settings().clock == Clock::Live;
         let mut worker = Worker {
+            storer: Storer::start(app.clone(), stream.clone())?,
             app,
             stream,
             live,
             is_live,
             is_behind: true,
             has_changed: true,
-            unstored: None,
+            has_stopped_some: false,
             broken: HashMap::new(),
             log_fault: None,
             net_fault: None,
-            checkpoint_fault: None,
             last_checkpoint: Instant::now(),
             state: State::Ok,
         };
         worker.advance();
-        worker
+        // A fault shows in its health.
+        let _ = worker.stream.backlog.wait_for(0);
+        Ok(worker)
     }
 
     pub fn run(mut self, jobs: &Receiver<Job>) -> Result<(), RunError> {
         let mut is_stopping = false;
         while !is_stopping {
-            let pause = if self.is_live && self.net_fault.is_none() { TICK } else { SLOW_TICK };
             let (mut work, mut tickets) = (Vec::new(), Vec::new());
-            for job in jobs.recv_timeout(pause).into_iter().chain(jobs.try_iter()) {
+            for job in jobs.recv_timeout(self.pause()).into_iter().chain(jobs.try_iter()) {
                 match job {
                     Job::Commit(piece, ticket) => {
                         work.push(*piece);
@@ -90,11 +95,21 @@ impl Worker {
             }
             self.handle(work, tickets);
             if self.is_checkpoint_due() {
-                self.checkpoint_fault = self.checkpoint().err().map(|it| it.to_string());
+                self.checkpoint();
             }
         }
-        self.fire()?;
-        self.checkpoint()
+        let fired = self.fire();
+        self.checkpoint();
+        let finished = fired.and(self.storer.finish());
+        finished.map_err(|why| RunError::io("shut down")(std::io::Error::other(why)))
+    }
+
+    fn pause(&self) -> Duration {
+        if !self.is_live || self.net_fault.is_some() {
+            return SLOW_TICK;
+        }
+        let until_due = self.live.next_due().map(|due| (due - now()).0).filter(|&it| it >= 0);
+        until_due.map_or(TICK, |it| Duration::from_millis(it.max(1) as u64).min(TICK))
     }
 
     fn handle(&mut self, work: Vec<Work>, tickets: Vec<Ticket>) {
@@ -109,25 +124,39 @@ impl Worker {
             }
         };
         self.has_changed |= has_changes;
-        self.advance();
-        for (Ticket { reply, place }, mut outcome) in tickets.into_iter().zip(outcomes) {
-            if let (Ok(receipt), Some(place)) = (&outcome, &place) {
-                receipts::record(&self.app, &self.stream, place.user, receipt);
-                if let Some(fault) = self.net_fault.as_ref().filter(|_| !self.is_live) {
-                    let error = format!("this is on disk, but its matches are not yet: {fault}");
-                    outcome = Err(Refusal::unavailable(error));
-                }
-            }
-            // A sender that has hung up will send it again.
-            let _ = reply.send(outcome);
+        self.is_behind |= has_changes && std::mem::take(&mut self.has_stopped_some);
+        let mut replies = Vec::from_iter(tickets.into_iter().zip(outcomes));
+        if self.is_live && !replies.is_empty() {
+            // Their events wait for their time anyway, so senders need not wait for the net.
+            self.publish();
+            replies.extract_if(.., |it| it.0.place.is_some()).for_each(|it| self.reply(it));
         }
+        self.advance();
+        replies.into_iter().for_each(|it| self.reply(it));
+    }
+
+    fn reply(&self, (ticket, mut outcome): (Ticket, Answer<Receipt>)) {
+        match (outcome, &ticket.place, self.net_fault.as_ref().filter(|_| !self.is_live)) {
+            (Ok(_), Some(_), Some(fault)) => outcome = Err(not_stored(fault)),
+            (Ok(receipt), Some(_), _) if !self.is_live || !receipt.set_aside.is_empty() => {
+                return self.storer.send(Task::Reply(ticket, receipt));
+            }
+            (Ok(receipt), Some(place), _) => {
+                receipts::record(&self.app, &self.stream, place.user, &receipt);
+                outcome = Ok(receipt);
+            }
+            (other, ..) => outcome = other,
+        }
+        // A sender that has hung up will send it again.
+        let _ = ticket.reply.send(outcome);
     }
 
     fn commit(&mut self, work: Vec<Work>) -> Result<Vec<Result<Receipt, String>>, String> {
         if work.is_empty() {
             return Ok(Vec::new());
         }
-        self.net_fault.clone().map_or(Ok(()), Err)?;
+        let unstored = self.stream.backlog.fault().filter(|_| !self.is_live);
+        self.net_fault.clone().or(unstored).map_or(Ok(()), Err)?;
         let outcomes = self.live.commit(work, now()).map_err(|it| it.to_string());
         self.log_fault = outcomes.as_ref().err().cloned();
         outcomes
@@ -135,26 +164,30 @@ impl Worker {
 
     /// Moves time on, and tells how that went.
     fn advance(&mut self) {
-        self.net_fault = self.fire().err().map(|it| it.to_string());
+        self.net_fault = self.fire().err();
         self.publish();
     }
 
-    fn fire(&mut self) -> Result<(), RunError> {
-        self.store_matches()?;
+    fn fire(&mut self) -> Result<(), String> {
+        // To be brought in line with the store, the net's stops must be in it.
+        self.stream.backlog.wait_for(if self.is_behind { 0 } else { MOST_UNSTORED })?;
+        self.run_net().map_err(|it| it.to_string())
+    }
+
+    fn run_net(&mut self) -> Result<(), RunError> {
+        if self.net_fault.is_some() {
+            // What was refused meanwhile must not be late when it comes again.
+            self.live.commit(vec![Work::CatchUp], now())?;
+        }
         if self.is_behind {
             self.reconcile()?;
         }
-        self.unstored = self.live.fire(now())?;
-        self.store_matches()
-    }
-
-    fn store_matches(&mut self) -> Result<(), RunError> {
-        let Some(fired) = &self.unstored else { return Ok(()) };
-        let owners = self.app.store.add_matches(self.stream.number, fired, now())?;
-        self.app.metrics.matches.of(&self.stream.name).inc_by(fired.matches.len() as u64);
-        self.unstored = None;
-        for owner in owners.into_iter().filter_map(|it| self.app.accounts.with_number(it)) {
-            owner.account.news.send_replace(());
+        if let Some(fired) = self.live.fire(now())? {
+            self.has_stopped_some |= !fired.stops.is_empty();
+            self.storer.send(Task::Store(fired));
+        }
+        if self.live.sweep(now())? {
+            memory::give_back();
         }
         Ok(())
     }
@@ -165,6 +198,8 @@ impl Worker {
         let mut running: HashMap<u64, u32> =
             self.live.subscriptions().map(|(number, version, _)| (number, version)).collect();
         let mut work = vec![Work::Retime(self.stream.settings().timing())];
+        // The store has yet to learn of the stops in a replay.
+        running.extend(self.live.stops().iter().map(|it| (it.number, it.version)));
         for wanted in store.active_subscriptions(self.stream.number)? {
             let (number, version) = (wanted.number, wanted.version);
             let owner = self.app.accounts.with_number(wanted.owner);
@@ -173,10 +208,11 @@ impl Worker {
                 store.want_subscription(number, Wanted::Paused)?;
             } else if running.get(&number) == Some(&version) {
                 running.remove(&number);
+                self.live.set_budget(number, budget(&self.app, wanted.owner));
             } else if let Some(text) = store.version(wanted.owner, number, version)? {
                 let draft =
                     Subscription { number, version, source: text.source, uploads: text.uploads };
-                match compile(&self.app, draft, self.live.status().form) {
+                match compile_for(&self.app, wanted.owner, draft, self.live.status().form) {
                     Ok(compiled) => {
                         running.remove(&number);
                         work.push(Work::Put(compiled));
@@ -195,7 +231,7 @@ impl Worker {
         let (settings, age) = (&self.app.settings.streams, self.last_checkpoint.elapsed());
         let bytes = self.live.status().bytes_since_checkpoint;
         let every = Duration::from_millis(settings.checkpoint_every.0.0 as u64);
-        match self.checkpoint_fault {
+        match self.stream.backlog.checkpoint_fault() {
             _ if self.net_fault.is_some() => false,
             Some(_) => age >= CHECKPOINT_RETRY,
             // An idle stream has old log to delete too.
@@ -204,16 +240,19 @@ impl Worker {
         }
     }
 
-    fn checkpoint(&mut self) -> Result<(), RunError> {
+    fn checkpoint(&mut self) {
         self.last_checkpoint = Instant::now();
-        self.live.checkpoint(self.app.settings.keep.events.0)?;
-        self.app.metrics.checkpoints.of(&self.stream.name).inc();
-        Ok(())
+        match self.live.checkpoint(self.app.settings.keep.events.0) {
+            Ok(draft) => {
+                draft.into_iter().for_each(|it| self.storer.send(Task::Checkpoint(it.into())))
+            }
+            Err(error) => self.stream.backlog.set_checkpoint_fault(Some(error.to_string())),
+        }
     }
 
     fn publish(&mut self) {
-        let faults = [&self.net_fault, &self.log_fault, &self.checkpoint_fault];
-        let (fault, status) = (faults.into_iter().flatten().next(), self.live.status());
+        let (fault, status) =
+            (self.net_fault.as_ref().or(self.log_fault.as_ref()), self.live.status());
         let mut report = lock(&self.stream.report);
         if std::mem::take(&mut self.has_changed) || report.status.form != status.form {
             let mut stopped = HashMap::new();
@@ -224,10 +263,13 @@ impl Worker {
             stopped.extend(self.broken.clone());
             report.stopped = stopped;
         }
+        if report.columns.len() != self.live.columns().len() {
+            report.columns = self.live.columns().iter().cloned().collect();
+        }
         (report.status, report.fault) = (status, fault.cloned());
         drop(report);
 
-        let (state, stream) = (self.stream.health().state, &self.stream.name);
+        let (Health { state, fault, .. }, stream) = (self.stream.health(), &self.stream.name);
         match (std::mem::replace(&mut self.state, state), state) {
             (before, after) if before == after => {}
             (_, State::Failing) => error!(stream, fault, "the stream is failing"),

@@ -99,6 +99,13 @@ impl Server {
         assert!(Command::new("prlimit").args(arguments).status().unwrap().success());
     }
 
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub fn resident_megabytes(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find_map(|it| it.strip_prefix("VmRSS:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+    }
+
     /// With no token given, so that the stored one must hold.
     pub fn start_again(&mut self) {
         (self.child, self.admin, self.printed) = spawn(self.folder.path(), None);

@@ -120,3 +120,15 @@ fn rules_cannot_name_the_files_of_the_server() {
     server.admin.ask("PUT /v1/uploads/..%2Fz.csv", zones).refuses(400, "is not a name");
     server.admin.subscribe("r", &ZONED.replace("z.csv", "own.csv"));
 }
+
+#[test]
+fn a_column_that_no_event_has_had_gets_a_warning() {
+    let server = Server::recorded("");
+    server.admin.play("id,time,route\na,0,7\n");
+    assert_eq!(
+        server.admin.subscribe("a", "rule r each v when v(route = 7)")["warnings"][0],
+        serde_json::Value::Null
+    );
+    let put = server.admin.subscribe("b", "rule r each v when v(ruote = 7)");
+    assert!(put["warnings"][0]["text"].as_str().unwrap().contains("`route`"), "{put}");
+}

@@ -25,7 +25,8 @@ use super::reading::Reading;
 use super::short_chain::ShortChainPlan;
 use super::stage::{StagePlan, needed_view};
 use super::trackers::{Job, Tracker};
-use super::watch::WatchPlan;
+use super::watch::{Motion, WatchPlan};
+use crate::meter::{TOKEN_STEPS, steps};
 use crate::places::Ending;
 
 /// For a transition that the net says reads no history.
@@ -39,6 +40,11 @@ pub struct StreamPlan {
     pub layout: Arc<Layout>,
     pub(super) space: Space,
     pub(super) trackers: Vec<Tracker>,
+    /// The node of its first tracker, as a meter numbers them.
+    pub(super) first_tracker: usize,
+    /// Transitions, each with a tracker that it needs. The standing ones are free to all.
+    tracker_uses: Vec<(usize, usize)>,
+    pub(super) standing_motion: Motion,
     pub(super) guards: Vec<Guard>,
     /// The first is of the stream's own round, and the others are in order.
     pub(super) stages: Vec<StagePlan>,
@@ -58,6 +64,8 @@ struct Planner<'a> {
     streams: Vec<StreamPlan>,
     /// The stream whose events terms are read from.
     current: usize,
+    /// The transition that they are read for.
+    reader: usize,
     tracker_by_id: HashMap<u128, usize>,
     guard_by_transition: HashMap<usize, usize>,
     chain_by_transition: HashMap<usize, usize>,
@@ -94,26 +102,31 @@ pub fn plan_streams(
         standing,
         streams,
         current: 0,
+        reader: 0,
         tracker_by_id,
         guard_by_transition,
         chain_by_transition,
         view_by_id,
     };
     if let Some(history) = standing {
-        planner.derived(Measure::Speed, history);
-        planner.derived(Measure::Heading, history);
+        let motion = [Measure::Speed, Measure::Heading].map(|it| planner.derived(it, history));
+        planner.streams[0].standing_motion = Some(motion);
         planner.trail(history);
     }
+    let free = planner.streams[0].trackers.len();
     for (index, transition) in net.transitions.iter().enumerate() {
         let Some(&place) = transition.inputs.first() else { continue };
-        planner.current = planner.stream_at(place);
+        (planner.current, planner.reader) = (planner.stream_at(place), index);
         match &transition.action {
             Action::Bind(binder) => planner.site(index, binder, readers),
             Action::Headcount(counted, history) => planner.headcount(index, counted, *history),
             _ => {}
         }
     }
-    for StreamPlan { stages, guards, space, .. } in &mut planner.streams {
+    planner.streams[0].tracker_uses.retain(|it| it.1 >= free);
+    let mut nodes = net.transitions.len();
+    for StreamPlan { stages, guards, space, trackers, first_tracker, .. } in &mut planner.streams {
+        (*first_tracker, nodes) = (nodes, nodes + trackers.len());
         for stage in stages {
             (stage.anchors, stage.unanchored) = index::build(guards, &stage.sites, *space);
             stage.scenes.iter_mut().for_each(|scene| partners::share_views(&mut scene.views));
@@ -160,6 +173,9 @@ impl StreamPlan {
             space: Space::of(layout.place),
             layout: Arc::new(layout),
             trackers: Vec::new(),
+            first_tracker: 0,
+            standing_motion: None,
+            tracker_uses: Vec::new(),
             guards: Vec::new(),
             stages: rounds
                 .into_iter()
@@ -176,6 +192,15 @@ impl StreamPlan {
     /// The transitions of its watches.
     pub fn watched(&self) -> impl Iterator<Item = usize> {
         self.watches.iter().map(|watch| watch.transition)
+    }
+
+    pub fn trackers(&self) -> usize {
+        self.trackers.len()
+    }
+
+    /// Transitions, each with the node of a tracker that it needs.
+    pub fn tracker_uses(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.tracker_uses.iter().map(|&(reader, tracker)| (reader, self.first_tracker + tracker))
     }
 
     pub fn is_input(&self) -> bool {
@@ -255,6 +280,9 @@ impl Planner<'_> {
             value: self.expr(&it.value, history, &tied),
         };
         let site = Site {
+            trial_steps: condition.as_ref().map_or(1, steps),
+            token_steps: TOKEN_STEPS
+                + binder.captures.iter().map(|it| steps(&it.value)).sum::<usize>(),
             captures: binder.captures.iter().map(capture).collect(),
             transition: index,
             guard: binder.has_guard.then(|| self.guard(transition.inputs[1])),
@@ -321,8 +349,10 @@ impl Planner<'_> {
         }
         let transition = &self.net.transitions[index];
         let guard = if let Action::Test(expr, history) = &transition.action {
+            let step = std::mem::replace(&mut self.reader, index);
             let expr = self.expr(expr, history.unwrap_or(NO_HISTORY), &[]);
             let expr = self.with_parsed_columns(expr);
+            self.reader = step;
             let kernel = kernel(&expr);
             Guard::Test(expr, kernel)
         } else {

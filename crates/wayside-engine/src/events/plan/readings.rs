@@ -174,10 +174,12 @@ impl Planner<'_> {
     pub(super) fn tracker(&mut self, what: &impl Serialize, job: Job) -> usize {
         let stream = &mut self.streams[self.current];
         let id = content_hash(&(self.net.transitions[stream.place].id, what));
-        *self.tracker_by_id.entry(id).or_insert_with(|| {
+        let tracker = *self.tracker_by_id.entry(id).or_insert_with(|| {
             stream.trackers.push(Tracker { id, job });
             stream.trackers.len() - 1
-        })
+        });
+        stream.tracker_uses.push((self.reader, tracker));
+        tracker
     }
 
     pub(super) fn note_linking(&mut self, max_gap: Duration) {
