@@ -30,6 +30,7 @@ export function landmarksOf(collection: FeatureCollection): Landmark[] {
       ...shape,
       kind: KINDS.find((it) => it === properties?.kind) ?? (shape.lines ? "street" : "building"),
       name: typeof properties?.name === "string" ? properties.name : undefined,
+      width: typeof properties?.width === "number" ? properties.width : undefined,
     })),
   );
 }

@@ -3,7 +3,7 @@
 import type { Pen } from "./pen";
 import { cellRings, type Grid, type Landmark, type Position, type Scene, type Zone } from "./scene";
 
-const STREET_METRES = 10;
+const LINE_METRES = 9;
 const MOST_LABELS = 150;
 
 /** `corners` are the view's north-west and south-east. */
@@ -11,15 +11,14 @@ export function drawGround(pen: Pen, scene: Scene, corners: [Position, Position]
   drawBasemap(pen, scene.basemap);
   if (scene.grid) drawGrid(pen, scene.grid, corners, true);
   else if (isBare) drawGrid(pen, graticule(corners), corners, false);
-  const named = scene.zones.flatMap((zone) => drawZone(pen, zone, scene.grid) ?? []);
+  const named = scene.zones.flatMap((zone) => drawZone(pen, zone, zone.grid ?? scene.grid) ?? []);
   for (const { text, x, y, colour } of named.slice(0, MOST_LABELS)) pen.label(text, x, y, colour);
   nameLandmarks(pen, scene.basemap);
   drawScale(pen);
 }
 
 function drawBasemap(pen: Pen, landmarks: readonly Landmark[]) {
-  const width = Math.max(1.5, STREET_METRES * pen.pixelsPerMetre);
-  const paint = (kind: Landmark["kind"], colour: string, lineWidth: number) => {
+  const paint = (kind: Landmark["kind"], colour: string, edge = 0) => {
     for (const it of landmarks) {
       if (it.kind !== kind) continue;
       pen.context.beginPath();
@@ -28,14 +27,17 @@ function drawBasemap(pen: Pen, landmarks: readonly Landmark[]) {
       if (!it.lines?.length) continue;
       pen.context.beginPath();
       it.lines.forEach((line) => pen.trace(line));
-      pen.stroke(colour, lineWidth);
+      pen.stroke(
+        colour,
+        Math.max(1.5, ((it.width ?? LINE_METRES) + 1) * pen.pixelsPerMetre) + edge,
+      );
     }
   };
-  paint("park", "map-park", width);
-  paint("water", "map-water", 2 * width);
-  paint("building", "map-building", 1);
-  paint("street", "map-kerb", width + 2);
-  paint("street", "map-street", width);
+  paint("park", "map-park");
+  paint("water", "map-water");
+  paint("building", "map-building");
+  paint("street", "map-kerb", 2);
+  paint("street", "map-street");
 }
 
 function nameLandmarks(pen: Pen, landmarks: readonly Landmark[]) {

@@ -28,6 +28,8 @@ export interface Zone extends Shape {
   buffer?: number;
   /** Stretches of a row. */
   cells?: readonly (readonly [row: number, first: number, last: number])[];
+  /** The raster of those, if it is not the scene's. */
+  grid?: Grid | null;
   colour?: Colour;
 }
 
@@ -41,6 +43,8 @@ export interface Grid {
 export interface Landmark extends Shape {
   kind: "street" | "building" | "park" | "water";
   name?: string;
+  /** Of a line, in metres. */
+  width?: number;
 }
 
 export interface Mover {

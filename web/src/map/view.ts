@@ -45,6 +45,8 @@ export class MapView {
   /** Drawn beneath and above the traffic, in every frame. */
   underlay: ((pen: Pen, now: number) => void) | null = null;
   overlay: ((pen: Pen, now: number) => void) | null = null;
+  /** Gives a place to keep in the middle, in every frame. */
+  anchor: ((now: number) => Position | null) | null = null;
   readonly leaflet: L.Map;
 
   private scene: Scene = {
@@ -165,6 +167,11 @@ export class MapView {
     this.leaflet.setView(toLeaflet(position), zoom, { animate: false });
   }
 
+  /** Goes near enough to see single vehicles, unless it is nearer already. */
+  closeIn(position: Position): void {
+    this.moveTo(position, Math.max(this.leaflet.getZoom(), ZOOMS[this.place][2] - 0.5));
+  }
+
   zoomBy(steps: number): void {
     const [least, most] = ZOOMS[this.place];
     const zoom = Math.max(least, Math.min(most, this.leaflet.getZoom() + steps));
@@ -203,6 +210,13 @@ export class MapView {
   private draw(now: number) {
     const { x: width, y: height } = this.leaflet.getSize();
     if (width === 0 || height === 0) return;
+    const anchor = this.anchor?.(now);
+    if (anchor) {
+      const offset = this.leaflet
+        .latLngToContainerPoint(toLeaflet(anchor))
+        .subtract([width / 2, height / 2]);
+      if (Math.hypot(offset.x, offset.y) >= 1) this.leaflet.panBy(offset, { animate: false });
+    }
     const at = (x: number, y: number) => fromLeaflet(this.leaflet.containerPointToLatLng([x, y]));
     const [centre, zoom] = [at(width / 2, height / 2), this.leaflet.getZoom()];
     const view: View = { place: this.place, centre, zoom, width, height };

@@ -3,9 +3,11 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::Path;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use serde::Serialize;
 use utoipa::ToSchema;
+use wayside_runtime::RunError;
 
 use super::caller::Caller;
 use super::{check_name, put_status};
@@ -27,6 +29,21 @@ fn sweep(Caller { app, user, .. }: &Caller) -> Answer<()> {
 #[utoipa::path(get, path = "/v1/uploads", responses((status = 200, description = "By name", body = Uploads)))]
 pub async fn list_uploads(caller: Caller) -> Answer<Json<Uploads>> {
     caller.run(|it| Ok(Json(Uploads { uploads: it.app.store.uploads(it.user.number)? }))).await
+}
+
+/// Gives an upload's content
+#[utoipa::path(get, path = "/v1/uploads/{name}", responses(
+    (status = 200, description = "As it was put", body = String, content_type = "application/octet-stream"),
+))]
+pub async fn get_upload(caller: Caller, Path(name): Path<String>) -> Answer<impl IntoResponse> {
+    // Under the lock on changes, so that its file is not swept away meanwhile.
+    let read = caller.change(move |Caller { app, user, .. }| {
+        let upload = app.store.uploads(user.number)?.into_iter().find(|it| it.name == name);
+        let file = upload.ok_or_else(|| Refusal::missing("upload", &name))?.file;
+        Ok(std::fs::read(app.folder.uploads().join(file))
+            .map_err(RunError::io("read an upload"))?)
+    });
+    Ok(([(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], read.await?))
 }
 
 /// Stores a file of zones, a table or a zip archive under a name that rules can write; needs `subscribe`

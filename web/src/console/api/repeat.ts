@@ -1,0 +1,33 @@
+// Work that goes on while the page is in sight.
+
+/** Ends early if `stop` is aborted. */
+export function pause(milliseconds: number, stop: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = () => {
+      clearTimeout(timer);
+      stop.removeEventListener("abort", end);
+      resolve();
+    };
+    const timer = setTimeout(end, milliseconds);
+    stop.addEventListener("abort", end);
+  });
+}
+
+/** Runs `task` until `stop`, with a rest between turns. A turn that fails is simply made again. */
+export function repeat(
+  stop: AbortSignal,
+  rest: number | (() => number),
+  task: () => Promise<void>,
+  onFailure?: (error: unknown) => void,
+): void {
+  void (async () => {
+    while (!stop.aborted) {
+      if (document.hidden) {
+        await pause(250, stop);
+        continue;
+      }
+      await task().catch((error: unknown) => onFailure?.(error));
+      await pause(typeof rest === "number" ? rest : rest(), stop);
+    }
+  })();
+}

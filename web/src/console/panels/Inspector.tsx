@@ -1,0 +1,90 @@
+// Explains a subscription: its Petri net with counts of tokens, and why a rule did not fire.
+
+import { useSignal } from "@preact/signals";
+import { useEffect, useMemo } from "preact/hooks";
+import { request } from "../api/client";
+import type { Subscription } from "../api/types";
+import { download } from "../export";
+import type { Workspace } from "../state/workspace";
+import { Dialog, Fault, IconButton, useLoaded } from "../ui/controls";
+import { Why } from "./Why";
+
+interface Props {
+  space: Workspace;
+  subscription: Subscription;
+}
+
+export function Inspector({ space, subscription }: Props) {
+  const showsNet = useSignal(true);
+  return (
+    <Dialog
+      title={`How ${subscription.name} runs`}
+      onClose={() => (space.inspected.value = null)}
+      isWide
+    >
+      <nav class="tabs bar" aria-label="Explanations">
+        <button data-first aria-current={showsNet.value} onClick={() => (showsNet.value = true)}>
+          Petri net
+        </button>
+        <button aria-current={!showsNet.value} onClick={() => (showsNet.value = false)}>
+          Why did it not fire?
+        </button>
+      </nav>
+      {showsNet.value ? (
+        <Net space={space} subscription={subscription} />
+      ) : (
+        <Why space={space} subscription={subscription} />
+      )}
+    </Dialog>
+  );
+}
+
+function Net({ space, subscription: { name } }: Props) {
+  const [turn, isFitted] = [useSignal(0), useSignal(true)];
+  const { value: picture, fault } = useLoaded(
+    async (signal) => {
+      const options = { query: { format: "svg" }, signal };
+      return (await request("GET", `${space.subscriptions.pathOf(name)}/net`, options)).blob();
+    },
+    [name, turn.value],
+  );
+  // As an image, it can run no script and fetch nothing.
+  const url = useMemo(() => picture && URL.createObjectURL(picture), [picture]);
+  useEffect(() => () => URL.revokeObjectURL(url ?? ""), [url]);
+  return (
+    <>
+      <Fault text={fault} />
+      <div
+        class="net"
+        data-fitted={isFitted.value}
+        tabIndex={0}
+        role="group"
+        aria-label="Petri net"
+      >
+        {url ? (
+          <img src={url} alt={`The Petri net of ${name}`} />
+        ) : (
+          !fault && <p class="muted">Counting tokens…</p>
+        )}
+      </div>
+      <footer class="bar">
+        <p class="muted spring">
+          The numbers are the tokens that passed each transition, over the stream's recent events.
+        </p>
+        <IconButton
+          icon="search"
+          label="Full size"
+          isPressed={!isFitted.value}
+          onClick={() => (isFitted.value = !isFitted.value)}
+        />
+        <IconButton icon="replay" label="Count again" onClick={() => (turn.value += 1)} />
+        <IconButton
+          icon="download"
+          label="Download as SVG"
+          disabled={!picture}
+          onClick={() => download(`${name}.svg`, picture ?? "")}
+        />
+      </footer>
+    </>
+  );
+}
