@@ -162,7 +162,8 @@ scenario("all of it works from the keyboard", async (page, server) => {
   await keyboard.press("Escape");
 
   await server.play("s", `${HEADER}van,10,0,0,10,90\n`);
-  await region(page, "Alerts").getByRole("listitem").press("j");
+  await region(page, "Alerts").getByRole("listitem").waitFor();
+  await keyboard.press("j");
   await region(page, "Evidence").getByText("pace").waitFor();
   await keyboard.press("Escape");
   await page.locator(".match:focus").waitFor();

@@ -1,5 +1,6 @@
 // What moves or comes and goes: tracks, vehicles and matches.
 
+import { Crowd } from "./crowd";
 import type { Pen } from "./pen";
 import { type Colour, type Mark, type Mover, poseOf, type Scene } from "./scene";
 
@@ -7,9 +8,7 @@ import { type Colour, type Mark, type Mover, poseOf, type Scene } from "./scene"
 const RIPPLE = 1600;
 const NEWS = 7000;
 /** With more than this in sight, things are drawn small and plainly. */
-const CROWD = 600;
-/** A canvas fills many short paths faster than one long one. */
-const BATCH = 64;
+const CROWD = 400;
 
 interface Placed {
   mover: Mover;
@@ -18,30 +17,32 @@ interface Placed {
   heading: number | null;
 }
 
-/** Gives whether the next frame would differ. */
-export function drawTraffic(pen: Pen, scene: Scene, now: number): boolean {
+/** Gives whether the next frame would differ. `underlay` is drawn beneath all but a crowd. */
+export function drawTraffic(pen: Pen, scene: Scene, now: number, underlay: () => void): boolean {
+  let isMoving = false;
+  const placed: Placed[] = [];
+  for (const mover of scene.movers) {
+    const pose = poseOf(mover, now);
+    const x = pen.x(pose[0][0]);
+    const y = pen.y(pose[0][1]);
+    isMoving ||= pose[0] !== mover.position;
+    if (pen.sees(x, y, mover.cells ? Infinity : 60)) placed.push({ mover, x, y, heading: pose[1] });
+  }
+  const isCrowd = placed.length > CROWD;
+  if (isCrowd) drawCrowd(pen, placed);
+  underlay();
   for (const { points, colour, opacity = 1 } of scene.tracks) {
     pen.context.beginPath();
     pen.trace(points);
     pen.stroke(colour, 3, opacity);
   }
   drawMarks(pen, scene.marks, now);
-
-  let isMoving = false;
-  const placed: Placed[] = [];
-  for (const mover of scene.movers) {
-    const [position, heading] = poseOf(mover, now);
-    const [x, y] = [pen.x(position[0]), pen.y(position[1])];
-    isMoving ||= position !== mover.position;
-    if (pen.sees(x, y, mover.cells ? Infinity : 60)) placed.push({ mover, x, y, heading });
-  }
-  const notable = placed.filter((it) => it.mover.colour !== undefined).slice(0, CROWD / 4);
-  if (placed.length > CROWD) drawCrowd(pen, placed);
-  else for (const it of placed) if (it.mover.colour === undefined) drawMover(pen, it);
+  const notable = placed.filter((it) => it.mover.colour !== undefined).slice(0, CROWD);
+  if (!isCrowd) for (const it of placed) if (it.mover.colour === undefined) drawMover(pen, it);
   for (const it of notable) drawMover(pen, it);
 
   const hasNews = labelMarks(pen, scene.marks, now);
-  const named = scene.showsIds && placed.length <= CROWD ? [...notable, ...placed] : notable;
+  const named = scene.showsIds && !isCrowd ? [...notable, ...placed] : notable;
   for (const { mover, x, y } of named) pen.label(mover.id, x, y + 19, mover.colour ?? "muted");
   return isMoving || hasNews;
 }
@@ -105,30 +106,11 @@ function drawMover(pen: Pen, { mover, x, y, heading }: Placed) {
 }
 
 function drawCrowd(pen: Pen, placed: readonly Placed[]) {
-  const { context } = pen;
-  const size = placed.length > 5 * CROWD ? 3.5 : 5;
-  const groups = new Map<Colour, Placed[]>();
-  for (const it of placed) {
-    const colour = it.mover.isFaint ? "line-strong" : colourOf(it.mover);
-    (groups.get(colour) ?? groups.set(colour, []).get(colour))?.push(it);
+  const crowd = new Crowd(pen, placed.length > 5 * CROWD ? 3.5 : 5);
+  for (const { mover, x, y, heading } of placed) {
+    crowd.add(x, y, heading, mover.isFaint ? "line-strong" : colourOf(mover));
   }
-  for (const [colour, group] of groups) {
-    for (let start = 0; start < group.length; start += BATCH) {
-      context.beginPath();
-      for (const { x, y, heading } of group.slice(start, start + BATCH)) {
-        if (heading === null) {
-          context.rect(x - 1.5, y - 1.5, 3, 3);
-          continue;
-        }
-        const angle = (heading * Math.PI) / 180;
-        const [east, south] = [Math.sin(angle) * size, -Math.cos(angle) * size];
-        context.moveTo(x + east, y + south);
-        context.lineTo(x - 0.7 * east - 0.55 * south, y - 0.7 * south + 0.55 * east);
-        context.lineTo(x - 0.7 * east + 0.55 * south, y - 0.7 * south - 0.55 * east);
-      }
-      pen.fill(colour);
-    }
-  }
+  crowd.finish();
 }
 
 function drawMarks(pen: Pen, marks: readonly Mark[], now: number) {
@@ -155,7 +137,7 @@ function drawMarks(pen: Pen, marks: readonly Mark[], now: number) {
 function labelMarks(pen: Pen, marks: readonly Mark[], now: number): boolean {
   const age = (mark: Mark) => (mark.isChosen ? 0 : now - (mark.born ?? -Infinity));
   const shown = marks.filter((it) => age(it) < NEWS).sort((a, b) => age(a) - age(b));
-  for (const mark of shown.slice(0, 8)) {
+  for (const mark of shown.slice(0, 4)) {
     const [x, y] = [pen.x(mark.position[0]), pen.y(mark.position[1]) - 24];
     if (mark.label) pen.tag(mark.label, x, y, mark.colour, Math.min(1, (NEWS - age(mark)) / 500));
   }

@@ -229,8 +229,7 @@ export class MapView {
     }
     const pen = (this.lastPen = this.begin(this.traffic, view));
     if (!pen) return;
-    this.underlay?.(pen, now);
-    if (drawTraffic(pen, this.scene, now)) this.redraw();
+    if (drawTraffic(pen, this.scene, now, () => this.underlay?.(pen, now))) this.redraw();
     this.overlay?.(pen, now);
   }
 

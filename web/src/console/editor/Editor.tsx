@@ -68,7 +68,7 @@ export function Editor({ space, draft }: Props) {
           <input
             class="title"
             aria-label="Name of the subscription"
-            placeholder={draft.finalName() || "Name"}
+            placeholder={draft.finalName() || "Untitled"}
             value={draft.name.value}
             onInput={(event) => (draft.name.value = event.currentTarget.value)}
           />

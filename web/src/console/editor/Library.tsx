@@ -11,6 +11,27 @@ import { STARTER_HEADING, STARTERS } from "./starters";
 const titleOf = ({ name }: ReadyRule) =>
   name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
+/** The comment that a rule begins with is shown as prose. */
+function Preview({ rule }: { rule: ReadyRule }) {
+  const opening = /^(#.*\n)*/.exec(rule.text)?.[0] ?? "";
+  const needs = opening
+    .split("\n")
+    .slice(1)
+    .map((it) => it.slice(2));
+  return (
+    <>
+      <header>
+        <h3>{titleOf(rule)}</h3>
+        <p>
+          <Prose text={rule.summary} />
+        </p>
+        <p class="muted">{needs.join(" ")}</p>
+      </header>
+      <Listing text={rule.text.slice(opening.length).trimStart()} />
+    </>
+  );
+}
+
 export function Library({ space }: { space: Workspace }) {
   const { value, fault } = useLoaded(loadVocabulary, []);
   const [search, picked] = [useSignal(""), useSignal<ReadyRule | null>(null)];
@@ -63,9 +84,9 @@ export function Library({ space }: { space: Workspace }) {
         </div>
         {chosen && (
           <section class="preview" aria-label={titleOf(chosen)}>
-            <Listing text={chosen.text} />
+            <Preview rule={chosen} />
             <footer class="bar">
-              <h3>{titleOf(chosen)}</h3>
+              <span class="spring" />
               {chosen.heading !== STARTER_HEADING && (
                 <button class="button" onClick={() => add(chosen.text)}>
                   Edit a copy

@@ -44,7 +44,11 @@ export function completer({ words, library }: Vocabulary, around: () => Surround
 
   return ({ state, pos, explicit }: CompletionContext): CompletionResult | null => {
     const line = state.sliceDoc(state.doc.lineAt(pos).from, pos);
-    const give = (typed: string, options: Completion[]) => ({ from: pos - typed.length, options });
+    // After a whole word, Enter is meant as a new line.
+    const give = (typed: string, options: Completion[]) =>
+      !explicit && options.some((it) => it.label === typed)
+        ? null
+        : { from: pos - typed.length, options };
     const code = line.replaceAll(/"(\\.|[^"\\])*"/g, "''");
     if (/^[^"]*#/.test(code)) return null;
 

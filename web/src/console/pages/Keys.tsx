@@ -32,6 +32,7 @@ function goBack(space: Workspace) {
   else if (space.evidence.value ?? space.vehicle.value) space.open(null);
   else if (space.draft.value) attempt(space.discardDraft());
   else if (space.focused()) space.focus();
+  else find("#finder")?.blur();
 }
 
 export function useKeys(space: Workspace | null, showKeys: () => void): void {

@@ -21,7 +21,7 @@ const PLAN = [
 const spoken = (sector: string | null) => sector?.replaceAll("_", " ") ?? "–";
 
 export function VehiclePanel({ space, id }: { space: Workspace; id: string }) {
-  const panel = useFocus<HTMLElement>(() => "#finder");
+  const panel = useFocus<HTMLElement>(() => "[role=application]");
   const [seen, around] = [space.fleet.seen.value?.get(id), space.neighbours.value];
   const alerts = (space.base.alerts.value ?? []).filter(
     (it) => space.owns(it) && Object.values(it.match.subjects).includes(id),

@@ -160,7 +160,9 @@ export class Director {
       return;
     }
     const colours = new Map<string, string>();
-    for (const it of layers.alerts.value ? (space.base.alerts.value ?? []).toReversed() : []) {
+    for (const it of layers.alerts.value && !space.draft.value
+      ? (space.base.alerts.value ?? []).toReversed()
+      : []) {
       if (!space.owns(it) || performance.now() - (it.born ?? -Infinity) > ALERTED) continue;
       Object.values(it.match.subjects).forEach((id) => colours.set(id, series(it.number)));
     }
