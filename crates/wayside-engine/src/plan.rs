@@ -48,6 +48,8 @@ pub struct Plan {
     pub(crate) rule_of: Vec<u32>,
     /// By transition: a stream fires it, as for a run, and leaves its tokens as its first input.
     pub(crate) is_streamed: Vec<bool>,
+    /// Each counted probe's position, and the transition whose tokens it counts.
+    pub(crate) counters: Vec<(u32, usize)>,
     pub(crate) expectations: Vec<Expectation>,
     /// How long cleaning remembers an agent.
     pub(crate) forget: Duration,
@@ -93,7 +95,20 @@ impl Plan {
         }
         let rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
         let expectations = Vec::new();
-        Plan { net, options, streams, readers, rule_of, is_streamed, expectations, forget, rounds }
+        let counters =
+            net.transitions.iter().filter_map(|it| Some((it.counted()?, it.inputs[0]))).collect();
+        Plan {
+            net,
+            options,
+            streams,
+            readers,
+            rule_of,
+            is_streamed,
+            counters,
+            expectations,
+            forget,
+            rounds,
+        }
     }
 
     /// How many transitions and trackers it has. A meter numbers them in that order.

@@ -42,6 +42,8 @@ pub(crate) struct Marking {
     /// By round, the transitions that have tokens or deadlines. The others cost nothing.
     enabled: Vec<Mask>,
     rounds: Vec<usize>,
+    /// By transition, the tokens of this round that were only counted.
+    pub counts: Vec<u64>,
 }
 
 impl Marking {
@@ -75,6 +77,7 @@ impl Shard {
             tokens: transitions.iter().map(|it| vec![Vec::new(); ports(it)]).collect(),
             enabled: vec![vec![0; transitions.len().div_ceil(64)]; plan.rounds()],
             rounds: transitions.iter().map(|it| it.round).collect(),
+            counts: vec![0; if plan.counters.is_empty() { 0 } else { transitions.len() }],
         };
         let mut shard = Shard {
             share: Share { index, count },
@@ -126,6 +129,10 @@ impl Shard {
                 self.fire(&plan, index, moment, &mut output);
             }
         }
+        for &(rule, step) in &plan.counters {
+            *self.stats.counted.entry(rule).or_default() += self.marking.counts[step];
+        }
+        self.marking.counts.fill(0);
         if round + 1 == plan.rounds() {
             plan.streams
                 .iter()
@@ -210,6 +217,11 @@ impl Shard {
                     }
                 }
                 tokens
+            }
+            (Action::End(end), _) if end.is_counted => {
+                *self.stats.counted.entry(end.position).or_default() +=
+                    take(&mut inputs[0]).len() as u64;
+                return;
             }
             (Action::End(end), _) if end.is_hidden => take(&mut inputs[0]),
             (Action::End(end), _) if plan.readers[index].is_empty() => {

@@ -34,6 +34,8 @@ pub struct Stats {
     pub overflows: BTreeMap<u32, u64>,
     /// By a rule's position, the searches for a sequence that were given up as too long.
     pub abandoned: BTreeMap<u32, u64>,
+    /// By its position, the matches of each probe that is only counted.
+    pub counted: BTreeMap<u32, u64>,
     /// For a field that has not yet parsed as a rule needs, the least of its values.
     pub unparsed: BTreeMap<Text, Text>,
     /// The corners of the box around the agents' first events.
@@ -75,14 +77,13 @@ impl Stats {
             .long_steps
             .iter()
             .for_each(|(gap, count)| *self.long_steps.entry(*gap).or_default() += count);
-        other
-            .overflows
-            .iter()
-            .for_each(|(rule, count)| *self.overflows.entry(*rule).or_default() += count);
-        other
-            .abandoned
-            .iter()
-            .for_each(|(rule, count)| *self.abandoned.entry(*rule).or_default() += count);
+        for (ours, theirs) in [
+            (&mut self.overflows, &other.overflows),
+            (&mut self.abandoned, &other.abandoned),
+            (&mut self.counted, &other.counted),
+        ] {
+            theirs.iter().for_each(|(rule, count)| *ours.entry(*rule).or_default() += count);
+        }
         other.unparsed.iter().for_each(|(name, example)| self.note_unparsed(name, example));
         other
             .starts

@@ -86,6 +86,8 @@ pub struct Rule {
     pub cooldown: Option<Cooldown>,
     /// Its matches are only for other rules.
     pub is_hidden: bool,
+    /// A probe of which only the number of matches is wanted.
+    pub is_counted: bool,
     pub forget: Duration,
     pub max_pending: usize,
     /// 0 for a rule that reads only the input, and one more than that of any rule it reads.

@@ -20,6 +20,7 @@ mod metrics;
 mod outbound;
 mod outlets;
 mod refusal;
+mod rehearsal;
 mod routes;
 mod server;
 mod settings;
@@ -31,6 +32,7 @@ mod times;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use demo::demo;
+pub use rehearsal::{Rehearsal, Script, rehearse};
 pub use server::{Notice, serve};
 pub use settings::Settings;
 

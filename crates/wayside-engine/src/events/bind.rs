@@ -48,6 +48,8 @@ pub enum Outlet {
     Place,
     /// Only the end of a rule takes them, so they are its matches at once.
     Rule(Ending),
+    /// Only probes that are counted take them, so none is kept.
+    Count,
 }
 
 pub struct Capture {

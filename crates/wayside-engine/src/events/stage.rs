@@ -65,6 +65,7 @@ impl Takers {
             match site.outlet {
                 Outlet::None => {}
                 Outlet::Place => context.marking.input(site.transition, 0).push(token),
+                Outlet::Count => context.marking.counts[site.transition] += 1,
                 Outlet::Rule(rule) => context.matches.push(places::to_match(rule, token)),
             }
         });

@@ -183,6 +183,7 @@ impl Checker<'_> {
             name: rule.name.text.clone(),
 
             is_hidden: rule.is_hidden,
+            is_counted: false,
             variables: self.rule.variables.iter().map(|it| it.name.text.clone()).collect(),
             apart: self.rule.apart(),
             pattern,

@@ -92,6 +92,10 @@ impl Sink for Counts {
         self.0[found.rule as usize] += 1;
     }
 
+    fn count(&mut self, rule: u32, matches: u64) {
+        self.0[rule as usize] += matches;
+    }
+
     fn restart(&mut self) {
         self.0.fill(0);
     }

@@ -95,7 +95,7 @@ fn gate(spot: Spot, passed: usize, words: String, tried: Option<(usize, &'static
 
 impl Tracer<'_> {
     fn probe(&mut self, make: impl FnOnce() -> Rule) -> usize {
-        self.trace.probes.extend(self.is_counted.then(make));
+        self.trace.probes.extend(self.is_counted.then(|| Rule { is_counted: true, ..make() }));
         self.first_probe + self.trace.probes.len() - 1
     }
 

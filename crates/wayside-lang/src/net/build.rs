@@ -166,6 +166,7 @@ impl Builder<'_> {
             variables: rule.variables.len(),
             values: rule.emits.len(),
             is_hidden: rule.is_hidden,
+            is_counted: rule.is_counted,
             position,
         };
         self.after(vec![last], Action::End(end), format!("rule {}", rule.name))

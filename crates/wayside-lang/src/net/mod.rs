@@ -263,6 +263,8 @@ pub struct End {
     pub values: usize,
     pub is_hidden: bool,
     #[serde(skip)]
+    pub is_counted: bool,
+    #[serde(skip)]
     pub position: u32,
 }
 
@@ -280,6 +282,15 @@ impl Net {
 }
 
 impl Transition {
+    /// The position of the probe that it ends, if that is only counted.
+    pub fn counted(&self) -> Option<u32> {
+        if let Action::End(end) = &self.action {
+            end.is_counted.then_some(end.position)
+        } else {
+            None
+        }
+    }
+
     /// `None` for an input place.
     pub fn class(&self) -> Option<Class> {
         Some(match self.action {

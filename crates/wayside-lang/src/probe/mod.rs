@@ -7,10 +7,12 @@ mod pieces;
 mod rungs;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use wayside_model::matches::Match;
 use wayside_model::suggest::{list, nearest, quote};
+use wayside_model::time::Duration;
 
 pub(crate) use self::pieces::{Pieces, all_of, plain_test};
 pub(crate) use self::rungs::{Added, Rung, rungs};
@@ -33,6 +35,9 @@ pub trait Recording {
 pub trait Sink: Send {
     fn take(&mut self, found: &Match);
 
+    /// For a rule that is only counted, whose matches the engine does not make.
+    fn count(&mut self, _rule: u32, _matches: u64) {}
+
     /// Drops all that it has got, because the run starts again.
     fn restart(&mut self);
 }
@@ -40,7 +45,7 @@ pub trait Sink: Send {
 impl Program {
     /// With just that rule, last, and those that it reads.
     pub fn only(&self, name: &str) -> Result<Program, String> {
-        let Some(rule) = self.rules.iter().find(|rule| rule.name == name) else {
+        let Some(position) = self.rules.iter().position(|rule| rule.name == name) else {
             let names = || self.rules.iter().map(|rule| rule.name.as_str());
             let hint = nearest(name, names())
                 .map_or(format!("there are {}", list(names())), |it| {
@@ -48,7 +53,12 @@ impl Program {
                 });
             return Err(format!("no rule is named {}; {hint}", quote(name)));
         };
-        let mut needed = BTreeSet::from([Arc::as_ptr(rule)]);
+        Ok(self.with_only(position..position + 1))
+    }
+
+    /// With the rules at these positions, and those that they read.
+    pub fn with_only(&self, positions: Range<usize>) -> Program {
+        let mut needed = BTreeSet::from_iter(self.rules[positions].iter().map(Arc::as_ptr));
         for rule in self.rules.iter().rev() {
             if needed.contains(&Arc::as_ptr(rule)) {
                 let steps = rule.pattern.steps(true);
@@ -58,13 +68,7 @@ impl Program {
         let rules = self.rules.iter().filter(|rule| needed.contains(&Arc::as_ptr(rule)));
         // What the others expect of the input is no longer looked for.
         let (expectations, tables, layers) = Default::default();
-        Ok(Program {
-            rules: rules.cloned().collect(),
-            expectations,
-            tables,
-            layers,
-            ..self.clone()
-        })
+        Program { rules: rules.cloned().collect(), expectations, tables, layers, ..self.clone() }
     }
 
     /// The same for the rule that is named, or else the only one. `flag` is how to name one.
@@ -79,6 +83,16 @@ impl Program {
         }
     }
 
+    /// How far its rules' own windows, runs and cooldowns reach, one on top of another.
+    pub fn memory(&self) -> Duration {
+        let of_rule = |rule: &Arc<Rule>| {
+            let window = rule.grouping.as_ref().map(|it| it.schedule.windows.every);
+            let pause = rule.cooldown.as_ref().map(|it| it.pause);
+            rule.pattern.reach() + window.unwrap_or_default() + pause.unwrap_or_default()
+        };
+        self.rules.iter().map(of_rule).fold(Duration::ZERO, |a, b| a + b)
+    }
+
     /// The probes follow its rules, which keep their positions.
     pub(crate) fn with_probes(&self, probes: Vec<Rule>) -> Program {
         let named = |(probe, number): (Rule, usize)| {
@@ -87,6 +101,23 @@ impl Program {
         let mut program = self.clone();
         program.rules.extend(probes.into_iter().zip(1..).map(named));
         program
+    }
+}
+
+impl Pattern {
+    fn reach(&self) -> Duration {
+        let (own, inner) = match self {
+            Pattern::Base(_) => (None, None),
+            Pattern::Run { lasting, allowing, .. } => (Some(*lasting), *allowing),
+            Pattern::Sequence { parts, within } => {
+                (Some(*within), parts.iter().map(|it| it.pattern.reach()).max())
+            }
+            Pattern::Pair { sides, operator } => {
+                (operator.within, sides.iter().map(Pattern::reach).max())
+            }
+            Pattern::Either(sides) => (None, sides.iter().map(Pattern::reach).max()),
+        };
+        own.unwrap_or_default() + inner.unwrap_or_default()
     }
 }
 
@@ -104,6 +135,7 @@ impl Rule {
             having: None,
             cooldown: None,
             is_hidden: false,
+            is_counted: false,
             clauses: None,
             ..*self
         }

@@ -40,7 +40,7 @@ pub fn in_slices(program: &Program, events: &[Event], length: usize) -> Vec<Matc
     in_one_epoch(program, events, length).0
 }
 
-fn in_one_epoch(program: &Program, events: &[Event], length: usize) -> (Vec<Match>, Stats) {
+pub fn in_one_epoch(program: &Program, events: &[Event], length: usize) -> (Vec<Match>, Stats) {
     let Some(last) = events.last() else { return Default::default() };
     let plan = plan(program, Vectors::fastest(), false);
     let slice = |events: &[Event]| Slice { batch: batch(&plan, events), rows: 0..events.len() };

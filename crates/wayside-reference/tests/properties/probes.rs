@@ -30,7 +30,11 @@ impl Recording for Runner<'_> {
 
     fn run(&mut self, program: &Program, _: bool, sink: &mut dyn Sink) -> Result<(), ()> {
         let matches = match self {
-            Runner::Engine(events) => drive::thoroughly(program, events),
+            Runner::Engine(events) => {
+                let (matches, stats) = drive::in_one_epoch(program, events, 7);
+                stats.counted.into_iter().for_each(|(rule, count)| sink.count(rule, count));
+                stats.abandoned.is_empty().then_some(matches)
+            }
             Runner::Interpreter(events) => interpret_within(program, events, MAX_SPEED, 1_000_000)
                 .filter(|it| it.unsettled.is_empty())
                 .map(|it| it.matches),

@@ -126,3 +126,22 @@ fn what_the_model_cannot_take_is_refused_with_its_cause() {
         assert!(ran.status == 2 && ran.err.contains(cause), "{cause}: {}", ran.err);
     }
 }
+
+#[cfg(feature = "server")]
+#[test]
+fn a_sample_in_any_form_is_measured_and_its_figures_add_up() {
+    for (rules, sample, every, matches) in [
+        ("examples/fleet/fleet.rules", "examples/fleet/buses.csv", 5.0, 5),
+        ("examples/steim/users.rules", "examples/steim/vehicle.csv", 10.0, 5),
+    ] {
+        let report = report(&[rules, sample, "--delay", "1 h", "--body-events", "200"]);
+        let number = |name: &str| report[name].as_f64().unwrap();
+        assert_eq!(number("every"), every);
+        assert!(0.0 < number("rate") && number("rate") < number("highest_rate"));
+        assert_eq!(number("vehicles"), (number("rate") * every).floor());
+        // The stream found matches too, so the bodies held what the sample does.
+        assert!(number("matches_per_event") > 0.0, "{report}");
+        let costs = report["costliest"].as_array().unwrap();
+        assert_eq!(costs.iter().map(|it| it["matches"].as_u64().unwrap()).sum::<u64>(), matches);
+    }
+}

@@ -262,7 +262,12 @@ impl Planner<'_> {
         }
         let condition =
             (!terms.is_empty()).then(|| Expr::Apply(Op::And, terms.into_iter().cloned().collect()));
+        let counters =
+            readers.iter().filter(|it| self.net.transitions[it.0].counted().is_some()).count();
         let outlet = match readers[..] {
+            _ if counters > 0 && runs.len() + chains.len() + counters == readers.len() => {
+                Outlet::Count
+            }
             [(only, _)]
                 if let Action::End(end) = &self.net.transitions[only].action
                     && !end.is_hidden

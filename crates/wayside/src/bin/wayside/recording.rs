@@ -83,7 +83,9 @@ impl Recording for InputFiles<'_> {
         let summary =
             wayside_runtime::run(program, inputs, &settings, &mut Unordered(sink), &mut watcher);
         watcher.finish()?;
-        for warning in summary?.warnings.into_iter().filter(|_| is_first) {
+        let summary = summary?;
+        summary.stats.counted.iter().for_each(|(&rule, &count)| sink.count(rule, count));
+        for warning in summary.warnings.into_iter().filter(|_| is_first) {
             match warning {
                 Warning::Plain(text) => terminal::warning(&text),
                 Warning::Placed(diagnostic) => self.rules.show(&[diagnostic]),

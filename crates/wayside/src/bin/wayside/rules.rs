@@ -53,6 +53,11 @@ impl RulesFile<'_> {
         }
     }
 
+    #[cfg(feature = "server")]
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
     pub fn show(&self, diagnostics: &[Diagnostic]) {
         let name = printable(&self.path.display().to_string());
         for diagnostic in diagnostics.iter().take(MOST_SHOWN) {

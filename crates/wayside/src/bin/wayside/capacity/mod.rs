@@ -1,6 +1,12 @@
 //! `wayside capacity`.
 
+#[cfg(feature = "server")]
+mod costs;
 mod curves;
+#[cfg(feature = "server")]
+mod forecast;
+#[cfg(feature = "server")]
+mod measure;
 mod queue;
 mod rates;
 
@@ -29,6 +35,9 @@ pub struct Capacity {
     output: Option<PathBuf>,
     #[command(flatten)]
     model: Model,
+    #[cfg(feature = "server")]
+    #[command(flatten)]
+    measuring: measure::Measuring,
 }
 
 #[derive(Args)]
@@ -84,11 +93,16 @@ fn rate_of_kind(text: &str) -> Result<(Kind, f64), String> {
     Ok((kind, positive(rate)?))
 }
 
-pub fn capacity(Capacity { rules, format, output, model }: Capacity) -> Result<(), Failure> {
+pub fn capacity(arguments: Capacity) -> Result<(), Failure> {
+    let Capacity { rules, format, output, model, .. } = &arguments;
     let by_ending = || Format::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
     let format = format.or_else(by_ending).unwrap_or(Format::Text);
-    let text = model.report(rules.as_deref(), format)?;
-    Ok(deliver(&text, output.as_deref(), rules)?)
+    #[cfg(feature = "server")]
+    if let (Some(rules), samples @ [_, ..]) = (rules, &arguments.measuring.samples[..]) {
+        let text = arguments.measuring.report(rules, format)?;
+        return Ok(deliver(&text, output.as_deref(), samples.iter().chain([rules]).cloned())?);
+    }
+    Ok(deliver(&model.report(rules.as_deref(), format)?, output.as_deref(), rules.clone())?)
 }
 
 impl Model {

@@ -1,0 +1,153 @@
+//! Times each stage of a stream's path, one after the other, in a data folder that is thrown away.
+
+use std::path::Path;
+use std::time::Instant;
+
+use wayside_lang::program::Program;
+use wayside_model::time::{Duration, Time};
+use wayside_runtime::live::{Clock, Delivery, LiveStream, Subscription, Timing, Work};
+use wayside_runtime::{RunError, Sample};
+
+use crate::folder::DataFolder;
+use crate::store::{Rights, Store, StoredSubscription, Version};
+use crate::stream::StreamSettings;
+use crate::times::now;
+
+/// A busy stream logs all the bodies that wait with one sync.
+const BODIES_AT_ONCE: usize = 4;
+/// It goes on for the first of these, and for the second if the sample is not through by then.
+const SECONDS: (f64, f64) = (1.5, 20.0);
+const SYNCS: i64 = 15;
+
+/// Times are in seconds.
+#[derive(Default)]
+pub struct Rehearsal {
+    pub events: u64,
+    pub matches: u64,
+    /// In all: for reading bodies, for the log and the net, and for storing matches.
+    pub stages: [f64; 3],
+    /// For a commit with nothing in it.
+    pub sync: f64,
+}
+
+pub struct Script<'a> {
+    pub source: &'a str,
+    pub program: &'a Program,
+    /// Where its zones and tables are.
+    pub beside: &'a Path,
+    pub sample: &'a Sample,
+    pub body_events: usize,
+    /// On the disk that is to be measured.
+    pub scratch: &'a Path,
+}
+
+struct Stage {
+    live: LiveStream,
+    store: Store,
+    stream: u64,
+}
+
+fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
+    let (began, result) = (Instant::now(), work());
+    *seconds += began.elapsed().as_secs_f64();
+    result
+}
+
+impl Stage {
+    fn set_up(script: &Script<'_>, folder: &DataFolder) -> Result<Stage, RunError> {
+        let store = Store::open(&folder.database())?;
+        let owner = store.put_user("rehearsal", &Rights::all(), "")?.number;
+        let stream = store.put_stream("rehearsal", &StreamSettings::default())?;
+        let uploads =
+            Vec::from_iter(script.program.files.iter().map(|it| (it.clone(), it.clone())));
+        let text = Version { made: now(), source: script.source.into(), uploads };
+        let (number, version, rules) = (1, 1, script.program.rules.len() as u64);
+        let (name, is_paused, stopped) = (stream.name.clone(), false, None);
+        let stored = StoredSubscription {
+            number,
+            owner,
+            stream: stream.name,
+            name,
+            is_paused,
+            stopped,
+            version,
+            rules,
+        };
+        store.put_subscription(&stored, &text)?;
+
+        let (clock, lateness, future) = (Clock::Recorded, Duration::ZERO, Duration::FOREVER);
+        let timing = Timing { clock, lateness, future, ..Timing::default() };
+        let live = LiveStream::open(
+            &folder.stream(stream.number)?,
+            script.beside,
+            timing,
+            Time::MIN,
+            now(),
+        )?;
+        let mut stage = Stage { live, store, stream: stream.number };
+        let draft = Subscription { number, version, source: text.source, uploads: text.uploads };
+        let compiled =
+            draft.compile(script.beside, Some(script.sample.form)).map_err(|errors| {
+                let why = errors.iter().find(|it| it.is_error).map_or("", |it| &it.message);
+                RunError::NotUnderstood(format!("a server would refuse these rules: {why}"))
+            })?;
+        stage.take(vec![Work::Put(compiled)], &mut Rehearsal::default())?;
+        Ok(stage)
+    }
+
+    fn take(&mut self, work: Vec<Work>, times: &mut Rehearsal) -> Result<(), RunError> {
+        for receipt in timed(&mut times.stages[1], || self.live.commit(work, now()))? {
+            times.events += receipt.map_err(RunError::NotUnderstood)?.accepted;
+        }
+        // By a clock far ahead, so that a large net does not wait for more changes.
+        if let Some(fired) = timed(&mut times.stages[1], || self.live.fire(now() + Duration::HOUR))?
+        {
+            times.matches += fired.matches.len() as u64;
+            timed(&mut times.stages[2], || {
+                self.store.add_matches(self.stream, &fired, now()).map(|_| drop(fired))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn median_sync(&mut self) -> Result<f64, RunError> {
+        let mut times = Vec::new();
+        for _ in 0..SYNCS {
+            let (work, mut seconds) =
+                (vec![Work::Advance(self.live.status().seal + Duration(1))], 0.0);
+            timed(&mut seconds, || self.live.commit(work, now()))?;
+            times.push(seconds);
+        }
+        times.sort_by(f64::total_cmp);
+        Ok(times[times.len() / 2])
+    }
+}
+
+pub fn rehearse(script: &Script<'_>) -> Result<Rehearsal, RunError> {
+    let made = tempfile::TempDir::with_prefix_in("wayside-capacity-", script.scratch);
+    let scratch = made.map_err(RunError::io("make a folder to measure in"))?;
+    let folder = DataFolder::open(scratch.path())?;
+    let mut stage = Stage::set_up(script, &folder)?;
+    let (options, mut bodies) =
+        (script.sample.options(), script.sample.bodies(script.body_events).peekable());
+    let (mut times, mut is_warm, began) = (Rehearsal::default(), false, Instant::now());
+    while bodies.peek().is_some() {
+        let mut work = Vec::new();
+        for body in bodies.by_ref().take(BODIES_AT_ONCE) {
+            work.push(Work::Events(timed(&mut times.stages[0], || {
+                Delivery::read(body, &options)
+            })?));
+        }
+        stage.take(work, &mut times)?;
+        // The first events that are sealed build the net and its indexes.
+        let is_first = !is_warm && stage.live.status().waiting < times.events as usize;
+        let (seconds, is_through) =
+            (began.elapsed().as_secs_f64(), times.events as usize >= script.sample.events());
+        if is_first && bodies.peek().is_some() {
+            (times, is_warm) = (Rehearsal::default(), true);
+        } else if seconds > if is_through { SECONDS.0 } else { SECONDS.1 } {
+            break;
+        }
+    }
+    Ok(Rehearsal { sync: stage.median_sync()?, ..times })
+}
