@@ -183,15 +183,25 @@ scenario(
     await server.play("s", `${HEADER}b,2,0,0,25,0\n`);
     await page.getByLabel("2 matches").waitFor();
 
+    // It is far later than the others, so the chart is counted anew in longer windows.
+    await server.play("s", `${HEADER}late,3000,0,0,25,0\n`);
+    await page.getByText("A bar is 2 min").waitFor();
+
     await server.stop();
     await page.getByText("Connection lost").waitFor();
     await page.route("**/v1/**", (route) => route.abort());
     await server.start();
-    await server.play("s", `${HEADER}c,3,0,0,25,0\n`);
+    await server.play("s", `${HEADER}c,3001,0,0,25,0\n`);
     await page.unrouteAll();
     await page.getByText("Connection lost").waitFor({ state: "detached" });
-    await page.getByLabel("3 matches").waitFor();
-    assert.deepEqual(await page.locator(".match .details").allInnerTexts(), ["c", "b", "a"]);
+    await page.getByLabel("4 matches").waitFor();
+    await page.locator(".match").nth(3).waitFor();
+    assert.deepEqual(await page.locator(".match .details").allInnerTexts(), [
+      "c",
+      "late",
+      "b",
+      "a",
+    ]);
 
     await server.ask("POST users/admin/token");
     await page.getByText("Your token no longer holds").waitFor();

@@ -134,6 +134,9 @@ export class Director {
       return mover && space.isFollowing.peek() ? poseOf(mover, now)[0] : null;
     };
     map.leaflet.on("dragstart", () => (space.isFollowing.value = false));
+    map.leaflet.on("keydown", ({ originalEvent }) => {
+      if (originalEvent.key.startsWith("Arrow")) space.isFollowing.value = false;
+    });
   }
 
   stop(): void {
@@ -198,6 +201,7 @@ export class Director {
   }
 
   fit(): void {
+    this.space.isFollowing.value = false;
     const evidence = this.space.evidence.value;
     if (!evidence) {
       this.map.fit([...this.vehicles(), ...(this.zones.value.length > 0 ? this.places() : [])]);

@@ -13,6 +13,8 @@ import { secondsOf } from "../format";
 export const PAGE = 100;
 /** New matches are shown together, this many milliseconds apart. */
 const BEAT = 200;
+/** Twice as many as the server counts in. */
+const MOST_WINDOWS = 60;
 
 export interface Alert extends Envelope {
   /** When it arrived, by `performance.now()`, if it did while we watched. */
@@ -41,6 +43,8 @@ export class EventBase {
 
   private cursor: number | null = null;
   private fresh: Alert[] = [];
+  /** Aborted when the matches have outgrown the windows, so that the server chooses longer ones. */
+  private recount = new AbortController();
 
   constructor(
     private readonly stream: string | undefined,
@@ -51,15 +55,16 @@ export class EventBase {
     stop.addEventListener("abort", () => clearInterval(beat));
     const forget = (error: unknown) => {
       // Our cursor is refused if the server has been restored from a backup.
-      if (error instanceof Refusal && error.status === 400) this.cursor = null;
+      if (error instanceof Refusal && error.status === 400) this.cursor = this.alerts.value = null;
     };
     repeat(stop, 1000, () => this.keepUp(), forget);
   }
 
   private async keepUp() {
-    if (this.cursor === null) await this.count();
-    if (this.alerts.peek() === null) await this.choose(this.scope.peek());
-    await follow(this.cursor ?? 0, this.stop, (found) => {
+    if (this.cursor === null || this.recount.signal.aborted) await this.count();
+    this.recount = new AbortController();
+    await this.loadLatest();
+    await follow(this.cursor ?? 0, AbortSignal.any([this.stop, this.recount.signal]), (found) => {
       this.cursor = found.cursor;
       this.fresh.push({ ...found, born: performance.now() });
     });
@@ -67,7 +72,7 @@ export class EventBase {
 
   private async count() {
     const signal = this.stop;
-    [this.fresh, this.alerts.value] = [[], null];
+    this.fresh = [];
     if (this.stream === undefined) {
       const query = { after: "now" };
       this.cursor = (await get<{ next: number }>("matches", { query, signal })).next;
@@ -95,6 +100,8 @@ export class EventBase {
       const window = Math.floor(secondsOf(match.at) / every);
       tally.windows.set(window, (tally.windows.get(window) ?? 0) + 1);
       byNumber.set(number, { ...tally, total: tally.total + 1 });
+      const [first = window] = tally.windows.keys();
+      if (window - first > MOST_WINDOWS) this.recount.abort();
     }
     const { stream, subscription } = this.scope.peek();
     const isChosen = (it: Alert) =>
@@ -113,6 +120,11 @@ export class EventBase {
 
   async choose(scope: Scope): Promise<void> {
     [this.scope.value, this.alerts.value, this.hasOlder.value] = [scope, null, false];
+    await this.loadLatest();
+  }
+
+  private async loadLatest() {
+    const scope = this.scope.peek();
     const matches = await this.before(undefined);
     if (scope === this.scope.peek()) this.merge(matches);
   }

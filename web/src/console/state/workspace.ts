@@ -14,7 +14,7 @@ import { EventBase } from "./eventBase";
 import { Evidence } from "./evidence";
 import { Fleet } from "./fleet";
 import { attempt, confirm, tell } from "./notices";
-import { may, streams } from "./session";
+import { may, page, streams } from "./session";
 import { Subscriptions } from "./subscriptions";
 
 export const BASEMAP = "basemap.geojson";
@@ -67,7 +67,7 @@ export class Workspace {
     };
     repeat(
       stop,
-      () => this.fleet.rest(),
+      () => (page.value === "map" && !this.evidence.value ? this.fleet.rest() : 2000),
       () => this.loadVehicles(),
       noteFault,
     );
@@ -144,7 +144,7 @@ export class Workspace {
       this.evidence.value = alert && new Evidence(alert);
       this.vehicle.value = this.neighbours.value = this.hovered.value = null;
       this.isFollowing.value = false;
-      if (alert) this.side.value = "alerts";
+      if (alert) [this.side.value, this.tool.value] = ["alerts", null];
     });
     if (alert && this.owns(alert)) attempt(this.subscriptions.loadMap(alert));
   }
@@ -174,7 +174,7 @@ export class Workspace {
   async edit(name: string): Promise<void> {
     const found = await get<Subscription>(this.subscriptions.pathOf(name));
     if (!(await this.discardDraft())) return;
-    this.draft.value = new Draft(this.name, found.text ?? "", found);
+    this.draft.value = new Draft(this.name, found.text?.replaceAll(/\r\n?/g, "\n") ?? "", found);
     this.write();
   }
 
