@@ -337,3 +337,20 @@ scenario(
     await page.getByLabel("Token").waitFor();
   },
 );
+
+scenario("a subscription shows its net, and says why it did not fire", async (page, server) => {
+  await server.ask("PUT streams/s/rules/fast", FAST);
+  await server.play("s", `${HEADER}slow,1,0,0,12,0\n`);
+  await signIn(page, server);
+  await page.getByText("1 agent", { exact: true }).waitFor();
+  await button(page, /^1 fast/).click();
+  await button(page, "Explain").click();
+  await page.getByText("The numbers are the tokens").waitFor();
+  await page.waitForFunction(
+    () => document.querySelector<HTMLImageElement>(".net img")?.naturalWidth,
+  );
+  await button(page, "Why did it not fire?").click();
+  await page.getByLabel("Agent").fill("slow");
+  await button(page, "Ask").click();
+  await page.getByRole("row", { name: "No speed > 20 m/s speed = 12 m/s" }).waitFor();
+});

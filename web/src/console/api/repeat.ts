@@ -1,5 +1,10 @@
 // Work that goes on while the page is in sight.
 
+import { Refusal } from "./client";
+
+/** In seconds. */
+const LONGEST_WAIT = 90;
+
 /** Ends early if `stop` is aborted. */
 export function pause(milliseconds: number, stop: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
@@ -11,6 +16,21 @@ export function pause(milliseconds: number, stop: AbortSignal): Promise<void> {
     const timer = setTimeout(end, milliseconds);
     stop.addEventListener("abort", end);
   });
+}
+
+/** A user's backtests, counts of tokens and questions run one at a time, so this waits its turn. */
+export async function inTurn<T>(
+  task: () => Promise<T>,
+  stop = new AbortController().signal,
+): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await task();
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 429) || tries > LONGEST_WAIT) throw error;
+      await pause(1000, stop);
+    }
+  }
 }
 
 /** Runs `task` until `stop`, with a rest between turns. A turn that fails is simply made again. */

@@ -3,6 +3,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
 import { request } from "../api/client";
+import { inTurn } from "../api/repeat";
 import type { Subscription } from "../api/types";
 import { download } from "../export";
 import type { Workspace } from "../state/workspace";
@@ -41,19 +42,24 @@ export function Inspector({ space, subscription }: Props) {
 
 function Net({ space, subscription: { name } }: Props) {
   const [turn, isFitted] = [useSignal(0), useSignal(true)];
-  const { value: picture, fault } = useLoaded(
-    async (signal) => {
-      const options = { query: { format: "svg" }, signal };
-      return (await request("GET", `${space.subscriptions.pathOf(name)}/net`, options)).blob();
-    },
-    [name, turn.value],
+  const draw = (counts: boolean) => async (signal: AbortSignal) => {
+    const load = () =>
+      request("GET", `${space.subscriptions.pathOf(name)}/net`, { query: { counts }, signal });
+    return (await inTurn(load, signal)).blob();
+  };
+  // The net alone comes at once, while counting replays the events.
+  const { value: plain, fault: plainFault } = useLoaded(draw(false), [name]);
+  const { value: counted, fault } = useLoaded(
+    async (signal) => plain && draw(true)(signal),
+    [plain, turn.value],
   );
+  const picture = counted ?? plain;
   // As an image, it can run no script and fetch nothing.
   const url = useMemo(() => picture && URL.createObjectURL(picture), [picture]);
   useEffect(() => () => URL.revokeObjectURL(url ?? ""), [url]);
   return (
     <>
-      <Fault text={fault} />
+      <Fault text={plainFault ?? fault} />
       <div
         class="net"
         data-fitted={isFitted.value}
@@ -61,15 +67,13 @@ function Net({ space, subscription: { name } }: Props) {
         role="group"
         aria-label="Petri net"
       >
-        {url ? (
-          <img src={url} alt={`The Petri net of ${name}`} />
-        ) : (
-          !fault && <p class="muted">Counting tokens…</p>
-        )}
+        {url && <img src={url} alt={`The Petri net of ${name}`} />}
       </div>
       <footer class="bar">
         <p class="muted spring">
-          The numbers are the tokens that passed each transition, over the stream's recent events.
+          {counted
+            ? "The numbers are the tokens of the stream's last 5 minutes."
+            : !fault && "Counting tokens…"}
         </p>
         <IconButton
           icon="search"

@@ -2,6 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import { ask, get, path } from "../api/client";
+import { inTurn } from "../api/repeat";
 import type { Checked, Subscription, Time, Value } from "../api/types";
 import { timeText, valueText } from "../format";
 import type { Workspace } from "../state/workspace";
@@ -51,10 +52,9 @@ export function Why({
   );
   const submit = async (data: FormData) => {
     const agent = textOf(data, "agent");
-    const latest =
-      space.fleet.seen.peek()?.get(agent)?.vehicle.time ?? space.stream.peek()?.health.seal;
+    const latest = space.fleet.seen.peek()?.get(agent)?.vehicle.time;
     const query = { rule: textOf(data, "rule") || null, agent, at: textOf(data, "at") || latest };
-    answer.value = await get<Answer>(`${own}/why`, { query });
+    answer.value = await inTurn(() => get<Answer>(`${own}/why`, { query }));
   };
   const ids = [...(space.fleet.seen.peek()?.keys() ?? [])].slice(0, SUGGESTED_IDS);
   return (

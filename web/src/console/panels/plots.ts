@@ -8,6 +8,8 @@ import { type Actor, sceneAt, type Story } from "../state/evidence";
 const MOST_PLOTS = 7;
 /** Points of a chart that is worked out, rather than reported. */
 const STEPS = 120;
+/** Columns that the built-in measures were read from, such as `speed (km/h)`. */
+const MEASURE = /^(speed|heading|accel|length|width|kind)(\W|_(kmh|mph|ms|m|deg)$|$)/i;
 
 export interface Line {
   id: string;
@@ -73,9 +75,9 @@ const varies = ({ lines }: Plot) =>
 export function plotsOf(story: Story): Plot[] {
   const { actors, events } = story;
   const speed = plot(actors, "Speed", "km/h", (it) => it.speed && it.speed * 3.6);
-  const fields = [...new Set(events.flatMap((it) => Object.keys(it.fields)))].map((it) =>
-    fieldPlot(story, it),
-  );
+  const fields = [...new Set(events.flatMap((it) => Object.keys(it.fields)))]
+    .filter((it) => !MEASURE.test(it))
+    .map((it) => fieldPlot(story, it));
   const measures = [...gapPlot(story), plot(actors, "Acceleration", "m/s²", (it) => it.accel)];
   const steady = fields.filter((it) => it.lines.length > 0 && !varies(it));
   const shown = [

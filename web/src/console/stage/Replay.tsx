@@ -1,6 +1,6 @@
 // The controls of a match's replay.
 
-import { numberText, secondsOf } from "../format";
+import { durationText, numberText, secondsOf } from "../format";
 import type { Evidence } from "../state/evidence";
 import type { Workspace } from "../state/workspace";
 import { IconButton } from "../ui/controls";
@@ -12,7 +12,7 @@ export function Replay({ space, evidence }: { space: Workspace; evidence: Eviden
     <>
       <div class="corner top-left">
         <button class="floating button" onClick={() => space.open(null)}>
-          <Icon name="back" /> Back to live
+          <Icon name="back" /> Back to the stream
         </button>
       </div>
       {story && story.last > story.first && story.events.length > 0 && (
@@ -25,10 +25,11 @@ export function Replay({ space, evidence }: { space: Workspace; evidence: Eviden
 function Transport({ evidence, first, last }: { evidence: Evidence; first: number; last: number }) {
   const [now, isPlaying, pace] = [evidence.now.value, evidence.isPlaying.value, evidence.pace()];
   const offset = now - secondsOf(evidence.alert.match.at);
+  const size = Math.abs(offset);
   const text =
-    Math.abs(offset) < 0.05
+    size < 0.05
       ? "the alert"
-      : `${Math.abs(offset).toFixed(1)} s ${offset < 0 ? "before" : "after"}`;
+      : `${size < 120 ? `${size.toFixed(1)} s` : durationText(size)} ${offset < 0 ? "before" : "after"}`;
   return (
     <div class="corner bottom-middle floating transport">
       <IconButton
@@ -41,6 +42,7 @@ function Transport({ evidence, first, last }: { evidence: Evidence; first: numbe
         aria-label="Moment of the replay"
         aria-valuetext={text}
         max={200}
+        style={{ "--done": `${(100 * (now - first)) / (last - first)}%` }}
         value={(200 * (now - first)) / (last - first)}
         onInput={(event) =>
           evidence.seek(first + ((last - first) * event.currentTarget.valueAsNumber) / 200)

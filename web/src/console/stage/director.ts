@@ -21,6 +21,7 @@ import { drawSectors } from "./sectors";
 /** For how many milliseconds a vehicle keeps the colour of its alert. */
 const ALERTED = 6000;
 const SHOWN_MARKS = 60;
+const FEW = 20;
 
 export const layers = {
   zones: signal(true),
@@ -196,8 +197,11 @@ export class Director {
     if (vehicles.length === 0 && (this.fitted === "places" || places.length === 0)) return;
     // A map that is out of sight has no size to fit to.
     if (this.map.leaflet.getContainer().clientWidth === 0) return;
-    this.fitted = vehicles.length > 0 ? "vehicles" : "places";
-    this.map.fit(vehicles.length > 20 ? vehicles : [...vehicles, ...places]);
+    // A few vehicles say little of where they will go, so the zones are awaited too.
+    const isFleet = vehicles.length > FEW;
+    const isFinal = isFleet || (vehicles.length > 0 && this.space.hasMaps.value);
+    this.fitted = isFinal ? "vehicles" : "places";
+    this.map.fit(isFleet ? vehicles : [...vehicles, ...places]);
   }
 
   fit(): void {

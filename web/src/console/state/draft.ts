@@ -3,6 +3,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import type { Zone } from "../../map/scene";
 import { ask, askExactly, causeOf, isAbort, lostSince, path } from "../api/client";
+import { inTurn } from "../api/repeat";
 import type { Checked, Match, RulesMap, Subscription } from "../api/types";
 
 /** Milliseconds after the last key until the text is checked. */
@@ -101,10 +102,8 @@ export class Draft {
   async test(from: number | null): Promise<void> {
     const text = this.text.value;
     const options = { body: text, query: { from, limit: SHOWN_MATCHES } };
-    const found = await askExactly<Backtest>(
-      "POST",
-      path`streams/${this.stream}/backtest`,
-      options,
+    const found = await inTurn(() =>
+      askExactly<Backtest>("POST", path`streams/${this.stream}/backtest`, options),
     );
     [this.backtest.value, this.chosenMatch.value] = [{ ...found, text }, null];
   }

@@ -31,6 +31,8 @@ export class Workspace {
   readonly base: EventBase;
   readonly uploads = signal<readonly Upload[]>([]);
   readonly basemap = signal<readonly Landmark[]>([]);
+  /** Whether the subscriptions' maps have come. */
+  readonly hasMaps = signal(false);
   /** Why the vehicles cannot be had. */
   readonly fault = signal<string | null>(null);
 
@@ -100,6 +102,7 @@ export class Workspace {
     // Before its first events, a stream's places could be in any coordinates.
     if (this.place.value === null) return;
     for (const it of this.subscriptions.drawn()) await this.subscriptions.loadMap(it);
+    this.hasMaps.value = true;
   }
 
   private async loadVehicles() {
