@@ -38,7 +38,7 @@ export function completer({ words, library }: Vocabulary, around: () => Surround
       .columns.filter((it) => !taken.has(it))
       .map((label) => {
         const apply = new RegExp(`^${NAME}$`, "u").test(label) ? label : `\`${label}\``;
-        return { label, apply, detail: "column", boost: 1 };
+        return { label, apply, detail: "column", boost: -1 };
       }),
   ];
 
