@@ -20,6 +20,10 @@ pub(crate) const TOKEN_STEPS: usize = 30;
 const LOT: u64 = 1024;
 /// So many seconds' worth may come at once, as when a whole fleet falls silent.
 const MATCH_SECONDS: f64 = 5.0;
+/// Everybody waits for an epoch, so its searches may take only this share of a second's work, and
+/// the rest of it for so many events.
+const SHARE_AT_ONCE: f64 = 0.1;
+const EVENTS_FOR_ALL: f64 = 20_000.0;
 /// An account that is overdrawn so often in one epoch loses all its rules.
 const MOST_OVERDRAFTS: u32 = 8;
 
@@ -51,6 +55,8 @@ pub enum Excess {
 struct Node {
     unsettled: u64,
     recent_work: u64,
+    /// One event or token can cost it any amount.
+    searches: bool,
     /// Each account, and how many of its running tenants use the node.
     payers: SmallVec<[(u32, u32); 2]>,
 }
@@ -67,6 +73,7 @@ struct Account {
     tenants: Vec<usize>,
     /// What is left.
     work: f64,
+    search: f64,
     matches: f64,
     overdrafts: u32,
 }
@@ -80,6 +87,8 @@ pub struct Meter {
     tenant_of_rule: Vec<u32>,
     accounts: Vec<Account>,
     since_fading: Duration,
+    /// Of a second's work, what this epoch's searches may take.
+    share: f64,
     /// The steps until state is weighed again.
     until_weighing: u64,
     stopped: Vec<(usize, Excess)>,
@@ -143,7 +152,14 @@ impl Meter {
                 let left = known.get(&budget.account).map(|it| (it.work, it.matches));
                 let (work, matches) = left.unwrap_or((budget.most_work(), budget.most_matches()));
                 let (tenants, overdrafts) = (Vec::new(), 0);
-                meter.accounts.push(Account { budget, tenants, work, matches, overdrafts });
+                meter.accounts.push(Account {
+                    budget,
+                    tenants,
+                    work,
+                    search: 0.0,
+                    matches,
+                    overdrafts,
+                });
                 meter.accounts.len() - 1
             });
             meter.accounts[account].tenants.push(tenant);
@@ -152,6 +168,10 @@ impl Meter {
             meter.tenants.push(Tenancy { account, nodes, recent_matches: 0, is_stopped: false });
         }
         for (index, transition) in plan.net.transitions.iter().enumerate() {
+            meter.nodes[index].searches = matches!(
+                transition.action,
+                Action::Bind(_) | Action::Sequence(_) | Action::Pair(_) | Action::Headcount(..)
+            );
             if let Action::End(end) = &transition.action {
                 let tenant = meter.tenant_of_rule[end.position as usize];
                 meter.tenants[tenant as usize].nodes.push(index as u32);
@@ -215,12 +235,15 @@ impl Meter {
         let steps = std::mem::take(&mut node.unsettled);
         node.recent_work += steps;
         self.until_weighing = self.until_weighing.saturating_sub(steps);
+        let search = if node.searches { steps as f64 } else { 0.0 };
         for (payer, _) in node.payers.clone() {
             let account = &mut self.accounts[payer as usize];
             account.work -= steps as f64;
-            if account.work < 0.0 {
+            account.search -= search;
+            if account.work < 0.0 || account.search < 0.0 {
                 // Its other rules need something to finish the epoch with.
-                account.work = account.budget.most_work() / 4.0;
+                account.work = account.work.max(account.budget.most_work() / 4.0);
+                account.search = account.search.max(account.budget.most_work() * self.share / 2.0);
                 account.overdrafts += 1;
                 let share = if account.overdrafts < MOST_OVERDRAFTS { 0.25 } else { f64::INFINITY };
                 self.stop_costliest(payer as usize, share, Excess::Work, |nodes, tenant| {
@@ -246,19 +269,34 @@ impl Meter {
         while let Some((cost, index)) = costs.pop().filter(|_| wanted > 0.0) {
             wanted -= cost as f64;
             self.stopped.push((index, excess));
-            self.tenants[index].is_stopped = true;
-            for &node in &self.tenants[index].nodes {
+            self.evict(index);
+        }
+    }
+
+    /// The tenant at this position gives no more matches, and what only it needs does no more work.
+    pub fn evict(&mut self, tenant: usize) {
+        let Tenancy { account, nodes, is_stopped, .. } = &mut self.tenants[tenant];
+        if !std::mem::replace(is_stopped, true) {
+            for &node in &*nodes {
                 self.nodes[node as usize].payers.retain(|(payer, users)| {
-                    *users -= u32::from(*payer as usize == account);
+                    *users -= u32::from(*payer as usize == *account);
                     *users > 0
                 });
             }
         }
     }
 
+    /// Before an epoch with so many events.
+    pub(crate) fn expect(&mut self, events: usize) {
+        self.share = SHARE_AT_ONCE + events as f64 / EVENTS_FOR_ALL;
+    }
+
     /// Begins an epoch that moves time on by so much.
     pub(crate) fn refill(&mut self, time: Duration) {
-        for Account { budget, work, matches, overdrafts, .. } in &mut self.accounts {
+        // A long epoch is of recorded events, and may take its time.
+        self.share = self.share.max(time.seconds());
+        for Account { budget, work, search, matches, overdrafts, .. } in &mut self.accounts {
+            *search = budget.most_work() * self.share;
             *work = budget.most_work().min(*work + budget.work_per_second as f64 * time.seconds());
             let more = budget.matches_per_second as f64 * time.seconds();
             (*matches, *overdrafts) = (budget.most_matches().min(*matches + more), 0);
@@ -322,13 +360,11 @@ impl Meter {
 
     fn keep_running(&self, matches: &mut Vec<Match>) {
         let tenant = |it: &Match| &self.tenants[self.tenant_of_rule[it.rule as usize] as usize];
-        if !self.stopped.is_empty() {
-            matches.retain(|it| !tenant(it).is_stopped);
-        }
+        matches.retain(|it| !tenant(it).is_stopped);
     }
 
     /// By their positions. Each gave all its matches before the epoch that stopped it, and no more.
-    pub fn stopped(&self) -> &[(usize, Excess)] {
-        &self.stopped
+    pub fn take_stopped(&mut self) -> Vec<(usize, Excess)> {
+        std::mem::take(&mut self.stopped)
     }
 }

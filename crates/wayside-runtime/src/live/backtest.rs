@@ -32,9 +32,9 @@ impl Trial {
 
     pub fn run(&mut self, epoch: &Epoch) -> Result<Vec<Match>, RunError> {
         let matches = self.shards.run(epoch);
-        match self.shards.meter().stopped() {
+        match self.shards.meter().take_stopped()[..] {
             [] => Ok(matches),
-            [(_, excess), ..] => Err(RunError::NotUnderstood(self.budget.complaint(*excess))),
+            [(_, excess), ..] => Err(RunError::NotUnderstood(self.budget.complaint(excess))),
         }
     }
 }

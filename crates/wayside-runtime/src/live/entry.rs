@@ -17,8 +17,9 @@ pub enum Entry {
     Seal(Time),
     Form(Form),
     Events(Events),
-    /// It is activated at the seal, in place of any with its number.
-    Put(Subscription, Budget),
+    /// It is activated at the seal, in place of any with its number. It shares state with those that
+    /// have the same time, which is the seal at which it was planned.
+    Put(Subscription, Time, Budget),
     Remove(u64),
     /// The first of each segment, by which the events of some time are found.
     Begin(Past),

@@ -5,6 +5,7 @@
 //! here: the caller brings the work and the time.
 
 mod backtest;
+mod blueprint;
 mod checkpoint;
 mod delivery;
 mod durable;
@@ -21,6 +22,7 @@ mod subscription;
 mod waiting;
 
 pub use backtest::{Trial, backtest, replay};
+pub use blueprint::{Blueprint, Order};
 pub use checkpoint::Draft;
 pub use delivery::{Delivery, Receipt, SetAside, Verdict};
 pub use durable::sync_name;

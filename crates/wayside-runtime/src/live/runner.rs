@@ -1,16 +1,15 @@
 //! Obeys the log: runs all of a stream's subscriptions as one net, up to each seal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wayside_engine::{Budget, Ensemble, Epoch, Options, Plan, Slice, Tenant};
-use wayside_lang::net::{History, Net};
+use wayside_engine::{Budget, Ensemble, Epoch, Slice, Tenant};
+use wayside_lang::net::History;
 use wayside_model::event::Event;
-use wayside_model::matches::Match;
-use wayside_model::schema::Layout;
 use wayside_model::time::Time;
 
+use super::blueprint::{Blueprint, Order, Resident};
 use super::checkpoint::Checkpoint;
 use super::durable::unusable;
 use super::entry::{Entry, Form, Subscription};
@@ -19,6 +18,8 @@ use super::waiting::Waiting;
 use crate::RunError;
 
 const WORTH_FREEING: usize = 1 << 20;
+/// A net of more rules takes milliseconds to plan.
+const MANY_RULES: usize = 200;
 
 struct Member {
     budget: Budget,
@@ -41,13 +42,20 @@ impl State {
     }
 }
 
-struct Running {
+impl Member {
+    fn resident(&self) -> Option<Resident> {
+        let State::Running(compiled) = &self.state else { return None };
+        Some(Resident {
+            compiled: compiled.clone(),
+            activated: self.activated,
+            budget: self.budget,
+        })
+    }
+}
+
+pub struct Running {
     shards: Ensemble,
-    layout: Arc<Layout>,
-    /// By a rule's position in the net: its subscription, and its position there.
-    owners: Vec<(Arc<Compiled>, u32)>,
-    /// The numbers of its subscriptions, in order.
-    tenants: Vec<u64>,
+    blueprint: Blueprint,
 }
 
 /// A subscription that went past its owner's limits. It gave all its matches up to some time, and
@@ -75,6 +83,8 @@ pub struct Runner {
     snapshots: Vec<Vec<u8>>,
     /// The net is not that of the members. It is built anew before time moves.
     is_stale: bool,
+    /// The net still has, and pays a little for, subscriptions that have left.
+    pub has_vacancies: bool,
 }
 
 impl Runner {
@@ -95,6 +105,7 @@ impl Runner {
             running: None,
             snapshots,
             is_stale: true,
+            has_vacancies: false,
         }
     }
 
@@ -102,7 +113,7 @@ impl Runner {
     pub fn obey(
         &mut self,
         entry: Entry,
-        compiled: Option<Compiled>,
+        compiled: Option<Arc<Compiled>>,
     ) -> Result<Vec<Found>, RunError> {
         match entry {
             Entry::Seal(seal) => return self.run_to(seal),
@@ -112,22 +123,37 @@ impl Runner {
             }
             Entry::Events(events) => self.waiting.add(events),
             Entry::Begin(_) => {}
-            Entry::Put(subscription, budget) => {
+            Entry::Put(subscription, activated, budget) => {
                 let number = subscription.number;
                 let state = match compiled.filter(|it| it.form.is_some() && it.form == self.form) {
-                    Some(compiled) => State::Running(Arc::new(compiled)),
+                    Some(compiled) => State::Running(compiled),
                     None => self.compile(subscription),
                 };
                 self.stops.retain(|it| it.number != number);
-                self.members.insert(number, Member { budget, activated: self.seal, state });
+                self.members.insert(number, Member { budget, activated, state });
                 self.is_stale = true;
             }
             Entry::Remove(number) => {
                 self.stops.retain(|it| it.number != number);
-                self.is_stale |= self.members.remove(&number).is_some();
+                self.remove(number);
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Such a net is not planned anew while events wait.
+    pub fn is_large(&self) -> bool {
+        !self.is_stale
+            && self.running.as_ref().is_some_and(|it| it.blueprint.owners.len() >= MANY_RULES)
+    }
+
+    fn remove(&mut self, number: u64) -> Option<Member> {
+        let member = self.members.remove(&number)?;
+        if let Some(Running { shards, blueprint }) = &mut self.running {
+            blueprint.position(number).into_iter().for_each(|it| shards.meter().evict(it));
+        }
+        (self.is_stale, self.has_vacancies) = (!self.is_large(), true);
+        Some(member)
     }
 
     fn compile(&self, subscription: Subscription) -> State {
@@ -156,37 +182,51 @@ impl Runner {
         self.members = members;
     }
 
-    /// What the old net shares with the new one carries on.
+    /// For the members, with `coming` in place of any that have their numbers.
+    pub fn order(&self, coming: impl Iterator<Item = Resident>) -> Option<Order> {
+        let all = self.members.values().filter_map(Member::resident).chain(coming);
+        let by_number = BTreeMap::from_iter(all.map(|it| (it.number(), it)));
+        Some(Order { form: self.form?, residents: by_number.into_values().collect() })
+    }
+
     pub fn refresh(&mut self) -> Result<(), RunError> {
-        let Some(form) = self.form.filter(|_| self.is_stale) else { return Ok(()) };
-        self.compile_waiting();
-        let (mut rules, mut owners, mut fields) = (Vec::new(), Vec::new(), BTreeSet::new());
-        let (mut tenants, mut budgets) = (Vec::new(), Vec::new());
-        for (&number, Member { budget, activated, state }) in &self.members {
-            let State::Running(compiled) = state else { continue };
-            tenants.push(number);
-            budgets.push(Tenant { rules: compiled.rules(), budget: *budget });
-            rules.extend(compiled.program.rules.iter().map(|rule| (rule.clone(), *activated)));
-            owners
-                .extend((0..compiled.rules() as u32).map(|position| (compiled.clone(), position)));
-            fields.extend(compiled.program.layout().fields);
+        if self.is_stale {
+            self.compile_waiting();
+            self.order(std::iter::empty()).map(|it| self.adopt(it.plan())).transpose()?;
         }
-        let usual = History::usual();
-        let options = Options { keeps_previous: true, standing: Some(usual), ..Options::default() };
-        let (net, layout) = (Net::new(&rules, form.intervals), form.layout(Vec::from_iter(fields)));
-        let plan = Plan::shared(net, layout, usual.forget, options);
-        let layout = plan.layout();
-        let own = self.running.as_ref().map(|it| it.shards.snapshot());
+        Ok(())
+    }
+
+    /// Goes over to the new net, unless that lacks a member. What it shares with the old one carries
+    /// on. Gives the old one.
+    pub fn adopt(&mut self, blueprint: Blueprint) -> Result<Option<Running>, RunError> {
+        let has = |it: Resident| {
+            blueprint.position(it.number()).is_some_and(|at| blueprint.residents[at].is(&it))
+        };
+        if !self.members.values().filter_map(Member::resident).all(has) {
+            return Ok(None);
+        }
+        let (own, plan) =
+            (self.running.as_ref().map(|it| it.shards.snapshot()), blueprint.plan.clone());
         let mut shards = match own.as_ref().unwrap_or(&self.snapshots) {
             none if none.is_empty() => Ensemble::new(plan, 1),
             snapshots => Ensemble::restore(plan, 1, snapshots)
                 .map_err(|why| unusable(&self.folder, &why.to_string()))?,
         };
+        let tenant = |it: &Resident| Tenant { rules: it.compiled.rules(), budget: it.budget };
         let before = self.running.as_mut().map(|it| std::mem::take(it.shards.meter()));
-        shards.set_tenants(&budgets, &before.unwrap_or_default());
-        (self.running, self.snapshots, self.is_stale) =
-            (Some(Running { shards, layout, owners, tenants }), Vec::new(), false);
-        Ok(())
+        shards.set_tenants(
+            &Vec::from_iter(blueprint.residents.iter().map(tenant)),
+            &before.unwrap_or_default(),
+        );
+        (self.snapshots, self.is_stale, self.has_vacancies) = (Vec::new(), false, false);
+        for (position, resident) in blueprint.residents.iter().enumerate() {
+            if self.members.get(&resident.number()).and_then(Member::resident).is_none() {
+                shards.meter().evict(position);
+                self.has_vacancies = true;
+            }
+        }
+        Ok(self.running.replace(Running { shards, blueprint }))
     }
 
     pub fn run_to(&mut self, seal: Time) -> Result<Vec<Found>, RunError> {
@@ -195,24 +235,21 @@ impl Runner {
         }
         self.refresh()?;
         self.seal = seal;
-        let Some(Running { shards, layout, owners, tenants }) = &mut self.running else {
-            return Ok(Vec::new());
-        };
-        let batch = self.waiting.take_due(seal, layout);
+        let Some(Running { shards, blueprint }) = &mut self.running else { return Ok(Vec::new()) };
+        let batch = self.waiting.take_due(seal, &blueprint.plan.layout());
         let slices =
             (!batch.is_empty()).then(|| Slice { rows: 0..batch.len(), batch: Arc::new(batch) });
-        let found = |found: Match| {
-            let (compiled, rule) = &owners[found.rule as usize];
-            compiled.found(&Match { rule: *rule, ..found })
-        };
-        let epoch = Epoch { slices: Vec::from_iter(slices), seal, is_last: false };
-        let all = epoch.into_pieces().iter().flat_map(|it| shards.run(it)).map(found).collect();
-        for &(tenant, excess) in shards.meter().stopped() {
-            if let Some(Member { state, budget, .. }) = self.members.remove(&tenants[tenant]) {
-                let &Subscription { number, version, .. } = state.subscription();
+        let pieces = Epoch { slices: Vec::from_iter(slices), seal, is_last: false }.into_pieces();
+        let all =
+            pieces.iter().flat_map(|it| shards.run(it)).map(|it| blueprint.found(it)).collect();
+        let stopped = shards.meter().take_stopped().into_iter();
+        for (number, excess) in
+            Vec::from_iter(stopped.map(|it| (blueprint.residents[it.0].number(), it.1)))
+        {
+            if let Some(Member { state, budget, .. }) = self.remove(number) {
+                let version = state.subscription().version;
                 self.stops.push(Stop { number, version, reason: budget.complaint(excess) });
             }
-            self.is_stale = true;
         }
         Ok(all)
     }
@@ -238,11 +275,6 @@ impl Runner {
             self.refresh()?;
         }
         Ok((held, is_wasteful))
-    }
-
-    /// How many rules the next seal must build a net of. 0 if the net is up to date.
-    pub fn stale_rules(&self) -> usize {
-        if self.is_stale { self.running.as_ref().map_or(0, |it| it.owners.len()) } else { 0 }
     }
 
     pub fn subscriptions(&self) -> impl Iterator<Item = (u64, u32, Option<&str>)> {

@@ -4,27 +4,24 @@
 //! A seal is logged only with the next of those, since how time is cut into epochs changes no
 //! result, and the event base has the seal of its matches.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use wayside_engine::Budget;
 use wayside_model::event::Event;
 use wayside_model::time::{Duration, Time};
 
+use super::blueprint::{Blueprint, Order, Resident};
 use super::checkpoint::{Checkpoint, Draft};
 use super::delivery::{Delivery, Receipt};
-use super::entry::{Entry, Form};
+use super::entry::{Entry, Form, Subscription};
 use super::judge::{Clock, Judge, Recent, Timing};
 use super::log::Log;
 use super::runner::{Runner, Stop};
 use super::subscription::{Compiled, Found};
 use crate::RunError;
 
-/// A net of more rules takes milliseconds to build, so an idle clock waits for more changes: for
-/// this long after the last one, and at most so long after the first.
-const MANY_RULES: usize = 200;
-const PAUSE: Duration = Duration(50);
-const LONGEST_PAUSE: Duration = Duration::SECOND;
 /// Between sweeps there is this pause, and a millisecond more for so many bytes of state.
 const SWEEP_PAUSE: Duration = Duration(5_000);
 const SWEPT_BYTES: usize = 20_000;
@@ -32,7 +29,8 @@ const MOST_COLUMNS: usize = 1000;
 
 pub enum Work {
     Events(Delivery),
-    /// Activates it, in place of any with its number.
+    /// Activates it, in place of any with its number. On a live stream with a large net, that waits
+    /// for [`LiveStream::adopt`].
     Put(Compiled),
     Remove(u64),
     /// Seals a recorded stream up to and including this time.
@@ -73,13 +71,14 @@ pub struct LiveStream {
     columns: BTreeSet<String>,
     bytes_since_checkpoint: u64,
     /// Logged, but not yet obeyed.
-    backlog: VecDeque<(Entry, Option<Compiled>)>,
+    backlog: VecDeque<(Entry, Option<Arc<Compiled>>)>,
     runner: Runner,
     ready: Vec<Found>,
     /// Matches up to here were stored before the stream was opened.
     stored: Time,
-    /// When the first and the last change came that the net lacks.
-    changed: Option<(Time, Time)>,
+    /// By number, the subscriptions that wait for a new net, and those in the one being planned.
+    deferred: BTreeMap<u64, Arc<Compiled>>,
+    ordered: BTreeMap<u64, Resident>,
     /// When the next sweep is due, and the seal at the last.
     sweep: (Time, Time),
 }
@@ -120,7 +119,8 @@ impl LiveStream {
             runner,
             ready,
             stored,
-            changed: None,
+            deferred: BTreeMap::new(),
+            ordered: BTreeMap::new(),
             sweep: (now, Time::MIN),
         })
     }
@@ -133,58 +133,104 @@ impl LiveStream {
         now: Time,
     ) -> Result<Vec<Result<Receipt, String>>, RunError> {
         let (mut judge, mut coming) = (self.judge, Recent::default());
-        let (mut entries, mut programs) = (vec![Entry::Seal(judge.past.seal)], vec![None]);
-        let mut outcomes = Vec::new();
+        let (mut entries, mut changes, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
+        let defers = judge.timing.clock == Clock::Live && self.runner.is_large();
         for piece in work {
+            let piece = match piece {
+                Work::Put(compiled) if defers && compiled.form == judge.past.form => {
+                    changes.push((compiled.subscription.number, Some(Arc::new(compiled))));
+                    outcomes.push(Ok(Receipt::default()));
+                    continue;
+                }
+                other => other,
+            };
             let is_known = |digest| self.recent.has(digest) || coming.has(digest);
             outcomes.push(decide(&mut judge, piece, is_known, now).map(
                 |(decided, mut compiled, receipt)| {
                     for entry in decided {
                         judge.past.note(&entry);
                         coming.note(&entry);
-                        entries.push(entry);
-                        programs.push(compiled.take());
+                        if let Entry::Put(Subscription { number, .. }, ..) | Entry::Remove(number) =
+                            entry
+                        {
+                            changes.push((number, None));
+                        }
+                        entries.push((entry, compiled.take().map(Arc::new)));
                     }
                     receipt
                 },
             ));
         }
         // A replay then ends where this did, whatever `lateness` is by then.
-        let has_events = entries.iter().any(|it| matches!(it, Entry::Events(_)));
+        let has_events = entries.iter().any(|it| matches!(it.0, Entry::Events(_)));
         if let Some(seal) = has_events.then(|| judge.next_seal(now)).flatten() {
             judge.past.seal = seal;
-            entries.push(Entry::Seal(seal));
-            programs.push(None);
+            entries.push((Entry::Seal(seal), None));
         }
-        if entries.len() > 1 {
-            let appended = self.log.append(self.judge.past, &entries);
-            // The senders keep what is refused, and it must not be late when they bring it again.
-            self.bytes_since_checkpoint +=
-                appended.inspect_err(|_| self.judge.begin_catch_up(now))?;
-            if entries.iter().any(|it| matches!(it, Entry::Put(..) | Entry::Remove(_))) {
-                self.changed = Some((self.changed.map_or(now, |it| it.0), now));
-            }
-            for entry in &entries {
-                self.recent.note(entry);
-                note_columns(&mut self.columns, entry);
-            }
-            self.backlog.extend(entries.into_iter().zip(programs));
-        }
+        // The senders keep what is refused, and it must not be late when they bring it again.
+        self.append(entries).inspect_err(|_| self.judge.begin_catch_up(now))?;
         self.judge = judge;
+        for (number, compiled) in changes {
+            match compiled {
+                Some(compiled) => drop(self.deferred.insert(number, compiled)),
+                None => drop((self.deferred.remove(&number), self.ordered.remove(&number))),
+            }
+        }
         Ok(outcomes)
+    }
+
+    /// Each comes with the program of a [`Entry::Put`].
+    fn append(&mut self, more: Vec<(Entry, Option<Arc<Compiled>>)>) -> Result<(), RunError> {
+        if more.is_empty() {
+            return Ok(());
+        }
+        let all = [(Entry::Seal(self.judge.past.seal), None)].into_iter().chain(more);
+        let (entries, programs): (Vec<_>, Vec<_>) = all.unzip();
+        self.bytes_since_checkpoint += self.log.append(self.judge.past, &entries)?;
+        for entry in &entries {
+            self.recent.note(entry);
+            note_columns(&mut self.columns, entry);
+        }
+        self.backlog.extend(entries.into_iter().zip(programs));
+        Ok(())
+    }
+
+    /// What a new net should have, if a large one needs replacing. Plan it on another thread, and
+    /// ask again only once that is adopted or has failed.
+    pub fn order(&mut self) -> Option<Order> {
+        let activated = self.judge.past.seal;
+        for (number, resident) in std::mem::take(&mut self.ordered) {
+            self.deferred.entry(number).or_insert(resident.compiled);
+        }
+        for (number, compiled) in std::mem::take(&mut self.deferred) {
+            self.ordered.insert(number, Resident { budget: compiled.budget, compiled, activated });
+        }
+        let is_needed =
+            !self.ordered.is_empty() || (self.runner.has_vacancies && self.runner.is_large());
+        is_needed.then(|| self.runner.order(self.ordered.values().cloned()))?
+    }
+
+    /// Activates what was ordered. Gives the old net, which is slow to drop.
+    pub fn adopt(&mut self, blueprint: Blueprint) -> Result<impl Send + use<>, RunError> {
+        let put = |it: Resident| {
+            (
+                Entry::Put(it.compiled.subscription.clone(), it.activated, it.budget),
+                Some(it.compiled),
+            )
+        };
+        self.append(self.ordered.values().cloned().map(put).collect())?;
+        self.ordered.clear();
+        self.obey_backlog()?;
+        self.runner.adopt(blueprint)
     }
 
     /// Runs the net over what is committed, and up to the seal that is due. After an error the
     /// matches are kept for the next call.
     pub fn fire(&mut self, now: Time) -> Result<Option<Fired>, RunError> {
         self.obey_backlog()?;
-        self.changed.take_if(|_| self.runner.stale_rules() < MANY_RULES);
-        let is_pausing = self.changed.is_some_and(|(first, last)| {
-            (last..last + PAUSE).contains(&now) && now < first + LONGEST_PAUSE
-        });
-        if let Some(seal) = self.judge.next_seal(now).filter(|_| !is_pausing) {
+        if let Some(seal) = self.judge.next_seal(now) {
             self.ready.extend(self.runner.run_to(seal)?);
-            (self.judge.past.seal, self.changed) = (seal, None);
+            self.judge.past.seal = seal;
         }
         self.ready.retain(|found| found.at > self.stored);
         let (matches, stops) =
@@ -266,8 +312,11 @@ impl LiveStream {
     }
 
     /// Each one's number and version, and why it does not run if it does not suit the stream's form.
+    /// A version that waits to replace another comes after it.
     pub fn subscriptions(&self) -> impl Iterator<Item = (u64, u32, Option<&str>)> {
-        self.runner.subscriptions()
+        let coming = self.ordered.values().map(|it| &it.compiled).chain(self.deferred.values());
+        let coming = coming.map(|it| (it.subscription.number, it.subscription.version, None));
+        self.runner.subscriptions().chain(coming)
     }
 
     /// The latest sealed event of each agent that is not yet forgotten, without its fields.
@@ -298,9 +347,10 @@ fn decide(
                 .judge(delivery, is_repeat, now)
                 .map(|(entries, receipt)| (entries, None, receipt));
         }
-        Work::Put(compiled) => {
-            (Some(Entry::Put(compiled.subscription.clone(), compiled.budget)), Some(compiled))
-        }
+        Work::Put(compiled) => (
+            Some(Entry::Put(compiled.subscription.clone(), judge.past.seal, compiled.budget)),
+            Some(compiled),
+        ),
         Work::Remove(number) => (Some(Entry::Remove(number)), None),
         Work::Advance(_) if judge.timing.clock == Clock::Live => {
             return Err("only the wall clock moves a live stream's time".into());

@@ -68,3 +68,41 @@ fn a_backtest_includes_late_events_once_and_leaves_out_future_ones() {
     assert!(matches[0].json.ends_with(r#""values":{"n":2}}"#), "{}", matches[0].json);
     assert_eq!(backtest(&rig.folder(), &draft, at(3)..=at(8), 9).unwrap().1, 1);
 }
+
+#[test]
+fn a_large_net_runs_on_while_the_next_is_planned_and_a_replay_agrees() {
+    let timing = Timing { lateness: Duration::ZERO, catch_up: Duration::ZERO, ..Timing::default() };
+    let (mut rig, long) = (Rig::new(timing, at(0)), "rule long each v when v(n = 1) for 2 s");
+    let report = |rig: &mut Rig, seconds: std::ops::Range<i64>| {
+        for second in seconds {
+            rig.work(events("n", &[("a", second, "1")]));
+            rig.wait_until(second + 1);
+        }
+    };
+    rig.put(1, &String::from_iter((2..202).map(|n| format!("rule r{n} each v when v(n = {n})\n"))));
+    rig.put(2, "rule long each v when v(n = 1) for 9 s");
+    rig.put(3, "rule all each v when v()");
+    report(&mut rig, 0..1);
+    assert!(rig.stream.order().is_none());
+
+    [4, 5].into_iter().for_each(|number| rig.put(number, long));
+    let order = rig.stream.order().unwrap();
+    report(&mut rig, 1..2);
+    // These changes cross with the planning.
+    [3, 5].into_iter().for_each(|number| drop(rig.work(Work::Remove(number))));
+    rig.put(6, long);
+    report(&mut rig, 2..3);
+    for (order, seconds) in [(Some(order), 3..5), (None, 5..11)] {
+        let order = order.or_else(|| rig.stream.order()).unwrap();
+        rig.stream.adopt(order.plan()).unwrap();
+        report(&mut rig, seconds);
+    }
+    assert!(rig.stream.order().is_none());
+    assert_eq!(rig.seen(), ["3 0 a", "3 1 a", "4 5 a", "6 7 a", "2 9 a"]);
+
+    let live = std::mem::take(&mut rig.matches);
+    rig.stored = Time::MIN;
+    rig.reopen().unwrap();
+    rig.fire();
+    assert!(rig.matches == live);
+}

@@ -7,17 +7,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
+use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
 use tracing::{error, info, warn};
 use wayside_runtime::RunError;
-use wayside_runtime::live::{LiveStream, Receipt, Subscription, Work};
+use wayside_runtime::live::{Blueprint, LiveStream, Receipt, Subscription, Work};
 
 use super::storer::{Storer, Task, not_stored};
 use super::{Clock, Health, Job, State, Stream, Ticket, memory, receipts};
 use crate::app::App;
 use crate::lock;
 use crate::refusal::{Answer, Refusal};
+use crate::server::STACK_BYTES;
 use crate::store::{Role, Wanted};
 use crate::subscriptions::{budget, compile_for};
 use crate::times::now;
@@ -42,6 +44,7 @@ pub struct Worker {
     /// A stop may cross with a change that its owner is making.
     has_stopped_some: bool,
     storer: Storer,
+    planning: Option<JoinHandle<Blueprint>>,
     /// By subscription, why it could not be brought back from the store.
     broken: HashMap<u64, String>,
     /// The log and the net fail apart, and each fault lasts until that part works.
@@ -63,6 +66,7 @@ impl Worker {
             is_behind: true,
             has_changed: true,
             has_stopped_some: false,
+            planning: None,
             broken: HashMap::new(),
             log_fault: None,
             net_fault: None,
@@ -188,6 +192,23 @@ impl Worker {
         }
         if self.live.sweep(now())? {
             memory::give_back();
+        }
+        self.replace_net()
+    }
+
+    /// Another thread plans a large net, so that no user's change holds up the others' alerts.
+    fn replace_net(&mut self) -> Result<(), RunError> {
+        let thread = || Builder::new().stack_size(STACK_BYTES);
+        if let Some(Ok(blueprint)) =
+            self.planning.take_if(|it| it.is_finished()).map(JoinHandle::join)
+        {
+            let old = self.live.adopt(blueprint)?;
+            // If no thread can be had, it is dropped here.
+            let _ = thread().spawn(move || drop(old));
+        }
+        if self.planning.is_none() {
+            let planning = self.live.order().map(|order| thread().spawn(|| order.plan()));
+            self.planning = planning.transpose().map_err(RunError::io("start a thread"))?;
         }
         Ok(())
     }

@@ -1,0 +1,73 @@
+//! One net for all of a stream's subscriptions. A large one takes long to plan, so another thread
+//! can do that while the old one runs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use wayside_engine::{Budget, Options, Plan};
+use wayside_lang::net::{History, Net};
+use wayside_model::matches::Match;
+use wayside_model::time::Time;
+
+use super::entry::Form;
+use super::subscription::{Compiled, Found};
+
+#[derive(Clone)]
+pub struct Resident {
+    pub compiled: Arc<Compiled>,
+    /// Rules share state only with those that have the same.
+    pub activated: Time,
+    pub budget: Budget,
+}
+
+impl Resident {
+    pub fn number(&self) -> u64 {
+        self.compiled.subscription.number
+    }
+
+    pub fn is(&self, other: &Resident) -> bool {
+        Arc::ptr_eq(&self.compiled, &other.compiled)
+            && (self.activated, self.budget) == (other.activated, other.budget)
+    }
+}
+
+/// What a net is to have.
+pub struct Order {
+    pub(super) form: Form,
+    /// By number.
+    pub(super) residents: Vec<Resident>,
+}
+
+pub struct Blueprint {
+    pub(super) plan: Arc<Plan>,
+    pub(super) residents: Vec<Resident>,
+    /// By a rule's position in the net: that of its resident, and its own there.
+    pub(super) owners: Vec<(u32, u32)>,
+}
+
+impl Order {
+    pub fn plan(self) -> Blueprint {
+        let Order { form, residents } = self;
+        let (mut rules, mut owners, mut fields) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (Resident { compiled, activated, .. }, resident) in residents.iter().zip(0..) {
+            rules.extend(compiled.program.rules.iter().map(|rule| (rule.clone(), *activated)));
+            owners.extend((0..compiled.rules() as u32).map(|rule| (resident, rule)));
+            fields.extend(compiled.program.layout().fields);
+        }
+        let usual = History::usual();
+        let options = Options { keeps_previous: true, standing: Some(usual), ..Options::default() };
+        let (net, layout) = (Net::new(&rules, form.intervals), form.layout(Vec::from_iter(fields)));
+        Blueprint { plan: Plan::shared(net, layout, usual.forget, options), residents, owners }
+    }
+}
+
+impl Blueprint {
+    pub(super) fn position(&self, number: u64) -> Option<usize> {
+        self.residents.binary_search_by_key(&number, Resident::number).ok()
+    }
+
+    pub(super) fn found(&self, found: Match) -> Found {
+        let (resident, rule) = self.owners[found.rule as usize];
+        self.residents[resident as usize].compiled.found(&Match { rule, ..found })
+    }
+}
