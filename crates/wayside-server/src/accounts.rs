@@ -50,6 +50,16 @@ impl Account {
         }
     }
 
+    /// Runs `work` on one of the user's share of the threads that may block.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let thread = self.threads.clone().acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || (work(), thread).0).await;
+        done.unwrap_or_else(|_| Err(Refusal::unavailable("the server failed; see its log")))
+    }
+
     /// A second's worth of requests may come at once.
     pub fn admit_request(&self) -> Answer<()> {
         let (rate, second) = (self.limits.requests_per_second, Duration::from_secs(1));

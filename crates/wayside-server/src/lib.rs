@@ -43,6 +43,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Every TLS client and server of the process then uses it.
+#[allow(deprecated, reason = "the other provider needs a long build of C and assembly")]
 fn choose_cryptography() {
     // It fails only if one is chosen already, and that one will do.
     let _ = rustls::crypto::ring::default_provider().install_default();

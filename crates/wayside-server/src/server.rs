@@ -82,7 +82,9 @@ pub(crate) fn serve_with(
         tell(Notice::Listening(address));
         info!(%address, streams = app.streams().len(), "ready");
         tokio::spawn(expire_matches(app.clone()));
-        answer(listener, &app, signal).await
+        let served = answer(listener, &app, signal).await;
+        outlets::stop(&app).await;
+        served
     });
     runtime.shutdown_background();
     let stopped = Vec::from_iter(app.streams().iter().map(|stream| stream.stop()));
@@ -153,8 +155,9 @@ async fn expire_matches(app: Arc<App>) {
     let pause = Duration::from_millis((keep.0 / 10).clamp(100, 60_000) as u64);
     loop {
         let app = app.clone();
-        let expired =
-            tokio::task::spawn_blocking(move || app.store.expire_matches(now() - keep, None));
+        let expired = tokio::task::spawn_blocking(move || {
+            app.store.expire_matches(now() - keep, app.edge.holds_back())
+        });
         if let Ok(Err(error)) = expired.await {
             error!(%error, "cannot remove old matches");
         }

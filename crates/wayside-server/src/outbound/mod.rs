@@ -3,6 +3,7 @@
 //! Invariant: such a request goes through [`client`], to a URL that [`check`] gave since the server
 //! started. It takes both: the one judges addresses that are written out, the other those of names.
 
+mod attempt;
 mod guard;
 mod resolver;
 
@@ -19,6 +20,7 @@ use serde::Deserialize;
 use url::Url;
 use wayside_model::suggest::printable;
 
+pub use self::attempt::{Failure, attempt, date_in, glance, pause_after, whole_body};
 use self::guard::Guard;
 pub use self::guard::parse;
 use self::resolver::Resolver;
@@ -56,6 +58,7 @@ pub fn client(app: &App) -> Result<Client, String> {
 
 /// With no guard, so only for an address that the administrator chose.
 pub fn builder(ca_file: Option<&Path>) -> Result<ClientBuilder, String> {
+    #[allow(deprecated, reason = "as the server chooses")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let tls = tls.map_err(|why| why.to_string())?.with_root_certificates(authorities(ca_file)?);

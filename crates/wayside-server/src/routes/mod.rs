@@ -116,7 +116,7 @@ fn put_status(is_new: bool) -> StatusCode {
     if is_new { StatusCode::CREATED } else { StatusCode::OK }
 }
 
-fn check_name(name: &str) -> Answer<()> {
+pub fn check_name(name: &str) -> Answer<()> {
     let is_allowed = |it: char| it.is_alphanumeric() || "._-@".contains(it);
     if (1..=128).contains(&name.len()) && !name.starts_with('.') && name.chars().all(is_allowed) {
         return Ok(());

@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::refusal::{Answer, Refusal};
 use crate::settings::Limits;
 use crate::store::{Rights, Role, Wanted};
-use crate::{lock, subscriptions};
+use crate::{lock, outlets, subscriptions};
 
 #[derive(Serialize, ToSchema)]
 pub struct UserView {
@@ -115,7 +115,7 @@ pub async fn put_user(
     put.await.map(|view| (put_status(view.token.is_some()), Json(view)))
 }
 
-/// Removes a user with their subscriptions, uploads and matches; needs `administer`
+/// Removes a user with their subscriptions, uploads, outlets and matches; needs `administer`
 #[utoipa::path(delete, path = "/v1/users/{user}", responses((status = 204, description = "Removed")))]
 pub async fn delete_user(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
     let delete = caller.administer(move |app| {
@@ -124,6 +124,7 @@ pub async fn delete_user(caller: Caller, Path(name): Path<String>) -> Answer<Sta
         let _changes = lock(&account.changes);
         pause_lost(app, user.number, |_| true)?;
         app.store.remove_user(user.number)?;
+        outlets::end_all_of(app, user.number);
         app.accounts.remove(user.number);
         info!(user = name, "removed a user");
         Ok(StatusCode::NO_CONTENT)

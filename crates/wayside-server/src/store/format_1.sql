@@ -104,7 +104,10 @@ CREATE TABLE outlets (
     settings TEXT NOT NULL,
     -- All matches up to here are delivered.
     cursor INTEGER NOT NULL,
+    paused INTEGER NOT NULL DEFAULT 0,
     missed INTEGER NOT NULL DEFAULT 0,
+    skipped INTEGER NOT NULL DEFAULT 0,
+    skipped_cursors TEXT NOT NULL DEFAULT '[]',
     UNIQUE (owner, name)
 ) STRICT;
 
@@ -116,10 +119,25 @@ CREATE TABLE edges (
     name TEXT NOT NULL,
     -- The last of its cursors that is stored here.
     cursor INTEGER NOT NULL,
-    missed INTEGER NOT NULL DEFAULT 0,
+    -- What the edge knows that match by.
+    mark TEXT NOT NULL,
+    -- The owner's last cursor when the edge last began again.
+    resumed INTEGER NOT NULL,
+    missed INTEGER NOT NULL,
+    repeats INTEGER NOT NULL,
     seen INTEGER NOT NULL,
-    PRIMARY KEY (owner, identity)
+    PRIMARY KEY (owner, name, identity)
 ) STRICT;
+
+-- Of the matches that came from edges, so that one that was wiped or restored repeats none.
+CREATE TABLE edge_digests (
+    owner INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,
+    digest TEXT NOT NULL,
+    cursor INTEGER NOT NULL,
+    stored INTEGER NOT NULL,
+    PRIMARY KEY (owner, digest, cursor)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX edge_digest_ages ON edge_digests (stored);
 
 -- Facts about this database as a whole, such as its random `identity`.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;

@@ -74,5 +74,6 @@ fn after_a_restart_time_waits_for_the_backlog() {
         report(&server, &[("c", 0)]);
         (server.admin.health()["state"] == "ok").then_some(())
     });
+    eventually(|| server.admin.found("agent=b").pop());
     assert_eq!([server.admin.found("agent=a").len(), server.admin.found("agent=b").len()], [1, 1]);
 }

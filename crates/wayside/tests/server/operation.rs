@@ -79,7 +79,10 @@ fn every_described_route_needs_a_token_and_is_in_the_manual() {
     let server = Server::start("");
     let stranger = server.admin.with_token("");
     let document = stranger.get("/openapi.json").is(200);
-    let manual = include_str!("../../../../docs/server.md");
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let pages =
+        pages.map(|it| it.unwrap().path()).filter(|it| it.extension().is_some_and(|it| it == "md"));
+    let manual = String::from_iter(pages.map(|it| std::fs::read_to_string(it).unwrap()));
     let paths = document["paths"].as_object().unwrap();
     assert!(paths["/v1/streams/{stream}/events"]["post"].is_object());
     for (path, item) in paths.iter().filter(|it| it.0 != "/healthz") {
