@@ -25,9 +25,10 @@ from serve import Client, bodies, send
 
 RULES = ["filter", "fences_10k", "pairs"]
 WANTED = 0.25
-SENDERS = 4
-# Each body is a second of the fleet. The net starts once this many have come.
-LATENESS = 12
+SENDERS = 12
+# Each body is a second of the fleet. The net starts once this many have come, and senders that
+# overtake each other stay well within it.
+LATENESS = 40
 UNLIMITED = "[limits]\nwork_per_second = 1_000_000_000_000\nmatches_per_second = 1_000_000_000\n"
 WIDTH, HEIGHT, LEFT, TOP, PANEL = 230, 200, 60, 80, 300
 

@@ -98,8 +98,12 @@ impl Sample {
         roles
     }
 
-    /// How to read its bodies. Roles are given by number, so that no field can be taken for one.
+    /// How to read its bodies. A server finds the roles by their names, unless a field might be
+    /// taken for one.
     pub fn options(&self) -> ReadOptions {
+        if self.layout.fields.is_empty() {
+            return ReadOptions::default();
+        }
         let columns = self
             .roles()
             .into_iter()
@@ -124,10 +128,11 @@ impl Sample {
         });
         let mut events =
             shifts.flat_map(|shift| self.events.iter().map(move |event| (event, shift))).peekable();
-        let roles = self.roles();
+        let (roles, prefix) =
+            (self.roles(), if self.layout.fields.is_empty() { "" } else { "its " });
         let names = roles
             .iter()
-            .map(|role| format!("its {role}"))
+            .map(|role| format!("{prefix}{role}"))
             .chain(self.layout.fields.iter().map(|it| cell(it)));
         let header = Vec::from_iter(names).join(",");
         std::iter::from_fn(move || {

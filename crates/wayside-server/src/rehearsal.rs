@@ -9,6 +9,7 @@ use wayside_runtime::live::{Clock, Delivery, LiveStream, Subscription, Timing, W
 use wayside_runtime::{RunError, Sample};
 
 use crate::folder::DataFolder;
+use crate::settings::Streams;
 use crate::store::{Rights, Store, StoredSubscription, Version};
 use crate::stream::StreamSettings;
 use crate::times::now;
@@ -20,14 +21,31 @@ const SECONDS: (f64, f64) = (1.5, 20.0);
 const SYNCS: i64 = 15;
 
 /// Times are in seconds.
-#[derive(Default)]
 pub struct Rehearsal {
     pub events: u64,
     pub matches: u64,
-    /// In all: for reading bodies, for the log and the net, and for storing matches.
+    /// In all, but for the fixed time of syncs: reading bodies, the log and the net, storing matches.
     pub stages: [f64; 3],
+    /// How much of that kept a core busy.
+    pub busy: f64,
     /// For a commit with nothing in it.
     pub sync: f64,
+    /// The most bodies that one sync can serve.
+    pub queue: usize,
+}
+
+#[derive(Default)]
+struct Tally {
+    events: u64,
+    matches: u64,
+    stages: [Stopwatch; 3],
+}
+
+#[derive(Default)]
+struct Stopwatch {
+    passed: f64,
+    busy: f64,
+    syncs: u32,
 }
 
 pub struct Script<'a> {
@@ -41,20 +59,36 @@ pub struct Script<'a> {
     pub scratch: &'a Path,
 }
 
-struct Stage {
+struct Bench {
     live: LiveStream,
     store: Store,
     stream: u64,
 }
 
-fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
-    let (began, result) = (Instant::now(), work());
-    *seconds += began.elapsed().as_secs_f64();
-    result
+/// The seconds that this thread has run, where the system says.
+fn thread_time() -> Option<f64> {
+    let figures = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
+    let nanos: u64 = figures.split(' ').next()?.parse().ok()?;
+    (nanos > 0).then_some(nanos as f64 / 1e9)
 }
 
-impl Stage {
-    fn set_up(script: &Script<'_>, folder: &DataFolder) -> Result<Stage, RunError> {
+impl Stopwatch {
+    fn time<T>(&mut self, syncs: u32, work: impl FnOnce() -> T) -> T {
+        let (ran, began, result) = (thread_time(), Instant::now(), work());
+        let passed = began.elapsed().as_secs_f64();
+        self.passed += passed;
+        self.busy += thread_time().zip(ran).map_or(passed, |(now, then)| now - then);
+        self.syncs += syncs;
+        result
+    }
+
+    fn without_syncs(&self, sync: f64) -> f64 {
+        (self.passed - sync * f64::from(self.syncs)).max(self.busy.min(self.passed))
+    }
+}
+
+impl Bench {
+    fn set_up(script: &Script<'_>, folder: &DataFolder) -> Result<Bench, RunError> {
         let store = Store::open(&folder.database())?;
         let owner = store.put_user("rehearsal", &Rights::all(), "")?.number;
         let stream = store.put_stream("rehearsal", &StreamSettings::default())?;
@@ -84,26 +118,25 @@ impl Stage {
             Time::MIN,
             now(),
         )?;
-        let mut stage = Stage { live, store, stream: stream.number };
+        let mut bench = Bench { live, store, stream: stream.number };
         let draft = Subscription { number, version, source: text.source, uploads: text.uploads };
         let compiled =
             draft.compile(script.beside, Some(script.sample.form)).map_err(|errors| {
                 let why = errors.iter().find(|it| it.is_error).map_or("", |it| &it.message);
                 RunError::NotUnderstood(format!("a server would refuse these rules: {why}"))
             })?;
-        stage.take(vec![Work::Put(compiled)], &mut Rehearsal::default())?;
-        Ok(stage)
+        bench.take(vec![Work::Put(compiled)], &mut Tally::default())?;
+        Ok(bench)
     }
 
-    fn take(&mut self, work: Vec<Work>, times: &mut Rehearsal) -> Result<(), RunError> {
-        for receipt in timed(&mut times.stages[1], || self.live.commit(work, now()))? {
+    fn take(&mut self, work: Vec<Work>, times: &mut Tally) -> Result<(), RunError> {
+        for receipt in times.stages[1].time(1, || self.live.commit(work, now()))? {
             times.events += receipt.map_err(RunError::NotUnderstood)?.accepted;
         }
         // By a clock far ahead, so that a large net does not wait for more changes.
-        if let Some(fired) = timed(&mut times.stages[1], || self.live.fire(now() + Duration::HOUR))?
-        {
+        if let Some(fired) = times.stages[1].time(0, || self.live.fire(now() + Duration::HOUR))? {
             times.matches += fired.matches.len() as u64;
-            timed(&mut times.stages[2], || {
+            times.stages[2].time(1, || {
                 self.store.add_matches(self.stream, &fired, now()).map(|_| drop(fired))
             })?;
         }
@@ -113,10 +146,9 @@ impl Stage {
     fn median_sync(&mut self) -> Result<f64, RunError> {
         let mut times = Vec::new();
         for _ in 0..SYNCS {
-            let (work, mut seconds) =
-                (vec![Work::Advance(self.live.status().seal + Duration(1))], 0.0);
-            timed(&mut seconds, || self.live.commit(work, now()))?;
-            times.push(seconds);
+            let (seal, began) = (self.live.status().seal + Duration(1), Instant::now());
+            self.live.commit(vec![Work::Advance(seal)], now())?;
+            times.push(began.elapsed().as_secs_f64());
         }
         times.sort_by(f64::total_cmp);
         Ok(times[times.len() / 2])
@@ -127,27 +159,35 @@ pub fn rehearse(script: &Script<'_>) -> Result<Rehearsal, RunError> {
     let made = tempfile::TempDir::with_prefix_in("wayside-capacity-", script.scratch);
     let scratch = made.map_err(RunError::io("make a folder to measure in"))?;
     let folder = DataFolder::open(scratch.path())?;
-    let mut stage = Stage::set_up(script, &folder)?;
+    let mut bench = Bench::set_up(script, &folder)?;
     let (options, mut bodies) =
         (script.sample.options(), script.sample.bodies(script.body_events).peekable());
-    let (mut times, mut is_warm, began) = (Rehearsal::default(), false, Instant::now());
+    let (mut times, mut is_warm, began) = (Tally::default(), false, Instant::now());
     while bodies.peek().is_some() {
         let mut work = Vec::new();
         for body in bodies.by_ref().take(BODIES_AT_ONCE) {
-            work.push(Work::Events(timed(&mut times.stages[0], || {
-                Delivery::read(body, &options)
-            })?));
+            work.push(Work::Events(times.stages[0].time(0, || Delivery::read(body, &options))?));
         }
-        stage.take(work, &mut times)?;
+        bench.take(work, &mut times)?;
         // The first events that are sealed build the net and its indexes.
-        let is_first = !is_warm && stage.live.status().waiting < times.events as usize;
+        let is_first = !is_warm && bench.live.status().waiting < times.events as usize;
         let (seconds, is_through) =
             (began.elapsed().as_secs_f64(), times.events as usize >= script.sample.events());
         if is_first && bodies.peek().is_some() {
-            (times, is_warm) = (Rehearsal::default(), true);
+            (times, is_warm) = (Tally::default(), true);
         } else if seconds > if is_through { SECONDS.0 } else { SECONDS.1 } {
             break;
         }
     }
-    Ok(Rehearsal { sync: stage.median_sync()?, ..times })
+    let (Tally { events, matches, stages }, sync) = (times, bench.median_sync()?);
+    let (busy, queue) =
+        (stages.iter().map(|it| it.busy).sum(), Streams::default().queue.get().into());
+    Ok(Rehearsal {
+        events,
+        matches,
+        stages: stages.map(|it| it.without_syncs(sync)),
+        busy,
+        sync,
+        queue,
+    })
 }

@@ -50,6 +50,15 @@ pub struct RuleFlow {
     pub flow: Flow,
 }
 
+pub fn gate(
+    spot: Spot,
+    passed: usize,
+    words: String,
+    tried: Option<(usize, &'static str)>,
+) -> Flow {
+    Flow::Gate(Gate { spot, passed, words, tried })
+}
+
 impl Flow {
     fn closed(&self, counts: &[u64]) -> Vec<&Gate> {
         match self {

@@ -4,6 +4,7 @@ mod arrange;
 mod dot;
 mod findings;
 mod pnml;
+mod steps;
 mod svg;
 mod text;
 mod trace;

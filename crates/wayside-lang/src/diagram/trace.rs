@@ -4,11 +4,11 @@ use foldhash::{HashMap, HashSet};
 use wayside_model::suggest::quote;
 use wayside_model::time::Duration;
 
-use super::findings::{Flow, Gate, RuleFlow, Spot};
+use super::findings::{Flow, RuleFlow, Spot, gate};
 use super::{Input, Line, Node};
 use crate::net::{Action, Net, Transition};
-use crate::probe::{Added, Pieces, all_of, rungs};
-use crate::program::{Condition, Part, Pattern, Program, Rule, Step};
+use crate::probe::{Added, all_of, rungs};
+use crate::program::{Condition, Part, Pattern, Program, Rule};
 use crate::term::Var;
 
 #[derive(Default)]
@@ -21,15 +21,15 @@ pub struct Trace {
 }
 
 /// Traces one rule.
-struct Tracer<'a> {
-    trace: &'a mut Trace,
-    net: &'a [Transition],
-    rule: &'a Rule,
+pub struct Tracer<'a> {
+    pub trace: &'a mut Trace,
+    pub net: &'a [Transition],
+    pub rule: &'a Rule,
     /// The position of the first probe.
     first_probe: usize,
     is_counted: bool,
     /// By node, how many of its rows this rule has passed. An earlier rule may have added them.
-    rows: HashMap<usize, usize>,
+    pub rows: HashMap<usize, usize>,
 }
 
 impl Trace {
@@ -89,23 +89,19 @@ fn waits(transition: &Transition) -> Vec<String> {
         .collect()
 }
 
-fn gate(spot: Spot, passed: usize, words: String, tried: Option<(usize, &'static str)>) -> Flow {
-    Flow::Gate(Gate { spot, passed, words, tried })
-}
-
 impl Tracer<'_> {
-    fn probe(&mut self, make: impl FnOnce() -> Rule) -> usize {
+    pub fn probe(&mut self, make: impl FnOnce() -> Rule) -> usize {
         self.trace.probes.extend(self.is_counted.then(|| Rule { is_counted: true, ..make() }));
         self.first_probe + self.trace.probes.len() - 1
     }
 
     /// The probe whose count is shown there.
-    fn count(&mut self, spot: Spot, make: impl FnOnce() -> Rule) -> usize {
+    pub fn count(&mut self, spot: Spot, make: impl FnOnce() -> Rule) -> usize {
         let probe = self.trace.shown.get(&spot).copied().unwrap_or_else(|| self.probe(make));
         *self.trace.shown.entry(spot).or_insert(probe)
     }
 
-    fn row(&mut self, node: usize, text: String, make: impl FnOnce() -> Rule) -> (Spot, usize) {
+    pub fn row(&mut self, node: usize, text: String, make: impl FnOnce() -> Rule) -> (Spot, usize) {
         let next = self.rows.entry(node).or_default();
         let (spot, rows) = (Spot { node, row: Some(*next) }, &mut self.trace.nodes[node].rows);
         rows.extend((*next == rows.len()).then(|| Line::new(text)));
@@ -273,89 +269,5 @@ impl Tracer<'_> {
             tried = passed;
         }
         tried
-    }
-
-    fn step(&mut self, step: &Step, node: usize, apart: &[(Var, Var)]) -> (Flow, usize) {
-        let (rule, inputs, pieces) = (self.rule, &self.net[node].inputs, Pieces::of(step));
-        let alone = |terms| rule.probe(Pattern::Base(step.alone(terms)));
-        let is_one = matches!(rule.pattern, Pattern::Base(_) | Pattern::Run { .. });
-        let at = if is_one { String::new() } else { format!(" in step {}", step.id + 1) };
-        let never = |text: &str| format!("{}{at} never held", quote(text));
-
-        let (place, mut flows) = (Spot::title(inputs[0]), Vec::new());
-        let mut tried = self.count(place, || alone(Vec::new()));
-        flows.push(gate(
-            place,
-            tried,
-            match &step.source {
-                Some(source) => format!("it reads rule {}, which has none", quote(&source.name)),
-                None => "there were no events".into(),
-            },
-            None,
-        ));
-        if let Some(own) = &pieces.own {
-            let mut terms = Vec::new();
-            self.guard(own, inputs[1], &alone, Some(&mut terms));
-            let all = Some((tried, "events tried"));
-            flows.extend(
-                terms
-                    .iter()
-                    .map(|(term, spot, passed)| gate(*spot, *passed, never(&term.to_text()), all)),
-            );
-            // Each may hold by itself, and yet never with those before it.
-            for (index, (term, spot, own)) in terms.iter().enumerate() {
-                let so_far = || alone(terms[..=index].iter().map(|it| it.0.clone()).collect());
-                let passed = match index {
-                    0 => *own,
-                    _ if index + 1 == terms.len() => self.trace.shown[&Spot::title(inputs[1])],
-                    _ => self.probe(so_far),
-                };
-                let words = format!("{} with the conditions before it", never(&term.to_text()));
-                flows.push(gate(*spot, passed, words, Some((tried, "events tried"))));
-                tried = passed;
-            }
-        }
-        let with = |tied| Rule {
-            apart: apart.into(),
-            ..rule.probe(Pattern::Base(pieces.step(step, tied, 0)))
-        };
-        let sights = step.ties.iter().filter_map(|tie| tie.sight_in_words(&rule.variables));
-        let mut ties = Vec::from_iter(pieces.tying.iter().map(Condition::to_text).chain(sights));
-        ties.extend((ties.is_empty() && !step.ties.is_empty()).then(|| "any zone".into()));
-        let tied = pieces.tied.iter().map(Condition::to_text).zip(1..);
-        let mut what = "events tried";
-        self.rows.remove(&node);
-        for (text, count) in
-            (!ties.is_empty()).then(|| (ties.join(" and "), 0)).into_iter().chain(tied)
-        {
-            let words = never(&text);
-            let (spot, passed) = self.row(node, text, || with(count));
-            flows.push(gate(spot, passed, words, Some((tried, what))));
-            (tried, what) = (passed, "candidates tried");
-        }
-        self.trace.shown.insert(Spot::title(node), tried);
-        (Flow::All(flows), tried)
-    }
-
-    /// Lists in `terms` the parts that must all hold, each with its probe.
-    fn guard<'c>(
-        &mut self,
-        condition: &'c Condition,
-        node: usize,
-        alone: &impl Fn(Vec<Condition>) -> Rule,
-        mut terms: Option<&mut Vec<(&'c Condition, Spot, usize)>>,
-    ) {
-        let spot = Spot::title(node);
-        let passed = self.count(spot, || alone(vec![condition.clone()]));
-        if let Condition::Test { .. } | Condition::Choice(_) = condition {
-            terms.take().into_iter().for_each(|terms| terms.push((condition, spot, passed)));
-        }
-        if let Condition::Series(parts) | Condition::Parallel(parts) | Condition::Choice(parts) =
-            condition
-        {
-            for (part, &input) in parts.iter().zip(&self.net[node].inputs) {
-                self.guard(part, input, alone, terms.as_deref_mut());
-            }
-        }
     }
 }

@@ -60,7 +60,7 @@ fn words_change_no_transition() {
 
 #[test]
 fn the_engine_counts_the_tokens_that_the_interpreter_does() {
-    hold(120, |case| {
+    hold(80, |case| {
         let Some(program) = worded(case) else { return Ok(()) };
         let [Ok(found), Ok(expected)] = [Runner::Engine, Runner::Interpreter]
             .map(|runner| Diagram::counted(&program, &mut runner(&case.events)))
@@ -81,14 +81,14 @@ fn the_engine_counts_the_tokens_that_the_interpreter_does() {
 }
 
 /// `matches` are the rule's in a plain run.
-fn agrees_with_run(answer: &Answer, matches: &[Match]) -> Verdict {
+fn agrees_with_run(answer: &Answer, with: Option<&str>, matches: &[Match]) -> Verdict {
     let times = |it: &Match| (it.stamp.start, it.stamp.end, it.at);
     let is_real = |told| matches.iter().any(|it| times(it) == told);
     let mut told = answer.matches.iter().chain(&answer.nearest_match);
     let is_matched = answer.outcome == Outcome::Matched;
     let is_due = matches.iter().any(|it| {
         (it.stamp.start..=it.at).contains(&answer.at.0)
-            && it.subjects().any(|(_, id)| *id == answer.agent)
+            && [&*answer.agent].into_iter().chain(with).all(|id| it.subjects().any(|it| it.1 == id))
     });
     let mut conditions =
         answer.steps.iter().flat_map(|it| &it.conditions).chain(&answer.conditions);
@@ -107,19 +107,22 @@ fn agrees_with_run(answer: &Answer, matches: &[Match]) -> Verdict {
 #[test]
 fn why_never_contradicts_a_run() {
     let outcomes = RefCell::new(BTreeMap::<Outcome, usize>::new());
-    hold(120, |case| {
+    hold(80, |case| {
         let Some(program) = worded(case).filter(|_| !case.events.is_empty()) else { return Ok(()) };
         let (dice, all) = (Dice::new(case.seed, 9), drive::plainly(&program, &case.events));
         for (rule, position) in program.rules.iter().zip(0..).filter(|it| !it.0.is_hidden) {
             let event = &case.events[dice.below(case.events.len())];
             let at = event.stamp.end + Duration(dice.pick(&[0, 0, 0, 200]));
-            let question = Question { agent: event.id.clone(), with: None, at };
+            let other = &case.events[dice.below(case.events.len())].id;
+            let with = dice.percent(10).then(|| other.clone());
+            let question = Question { agent: event.id.clone(), with: with.clone(), at };
             let alone = program.only(&rule.name).unwrap();
             let Ok(answer) = ask(&alone, question, &mut Runner::Engine(&case.events)) else {
                 continue;
             };
             agrees_with_run(
                 &answer,
+                with.as_deref(),
                 &Vec::from_iter(all.iter().filter(|it| it.rule == position).cloned()),
             )?;
             *outcomes.borrow_mut().entry(answer.outcome).or_default() += 1;

@@ -1,13 +1,17 @@
 //! A stream's highest rate and its delay, from what its stages were measured to take.
 //!
 //! A stage serves all that waits as one batch, for a fixed time and a time for each event. So a sync
-//! delays events but does not limit their rate, and the batches grow as the load does.
+//! delays events but hardly limits their rate, and the batches grow as the load does.
 
 /// Times are in seconds, and rates in events a second.
 pub struct Forecast {
     /// For each event: reading, the log and the net, and storing.
     pub stages: [f64; 3],
+    /// How much of all three keeps a core busy.
+    pub busy: f64,
     pub sync: f64,
+    /// The most bodies in a batch.
+    pub queue: f64,
     pub body_events: f64,
     pub cores: f64,
 }
@@ -18,12 +22,13 @@ impl Forecast {
     /// The highest rate of each stage. Bodies are read on any core, and the others have one thread.
     pub fn rates(&self) -> [f64; 3] {
         let [reading, stream, storing] = self.stages;
-        [self.cores / reading, 1.0 / stream, 1.0 / storing]
+        let shared_sync = self.sync / (self.queue * self.body_events);
+        [self.cores / reading, 1.0 / (stream + shared_sync), 1.0 / storing]
     }
 
     /// At which all the stages together fill the cores.
     fn rate_of_cores(&self) -> f64 {
-        self.cores / self.stages.iter().sum::<f64>()
+        self.cores / self.busy
     }
 
     /// With what sets it.
@@ -67,7 +72,14 @@ mod tests {
 
     /// Only the stream's thread takes time.
     fn forecast(sync: f64) -> Forecast {
-        Forecast { stages: [0.0, 1e-6, 0.0], sync, body_events: 1000.0, cores: 2.0 }
+        Forecast {
+            stages: [0.0, 1e-6, 0.0],
+            busy: 1e-6,
+            sync,
+            queue: f64::INFINITY,
+            body_events: 1000.0,
+            cores: 2.0,
+        }
     }
 
     /// A stage that takes all that waits as one batch. Bodies are done one by one after its sync.

@@ -29,7 +29,7 @@ const USUAL_INTERVALS: [Duration; 4] =
 #[command(next_help_heading = "Measuring on this machine")]
 pub struct Measuring {
     /// Events like those to come, to measure the rules with; the first 500,000 are used
-    #[arg(value_name = "SAMPLE", conflicts_with_all = ["service_rate", "net", "paper", "arrival_rate", "speed", "rate"])]
+    #[arg(value_name = "SAMPLE", help_heading = None::<&str>, conflicts_with_all = ["service_rate", "net", "paper", "arrival_rate", "speed", "rate"])]
     pub samples: Vec<PathBuf>,
     /// The mean delay that is allowed, on top of the stream's lateness
     #[arg(long, value_name = "DURATION", default_value = "1 s", value_parser = period, requires = "samples")]
@@ -84,7 +84,9 @@ impl Measuring {
         })?;
         let forecast = Forecast {
             stages: measured.stages.map(|it| it / measured.events.max(1) as f64),
+            busy: measured.busy / measured.events.max(1) as f64,
             sync: measured.sync,
+            queue: measured.queue as f64,
             body_events: self.body_events.into(),
             cores: std::thread::available_parallelism().map_or(1, usize::from) as f64,
         };
