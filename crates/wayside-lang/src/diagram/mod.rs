@@ -120,6 +120,12 @@ impl Diagram {
         Ok(Diagram { nodes, findings })
     }
 
+    /// Says which events were counted.
+    pub fn of_events(mut self, text: String) -> Diagram {
+        self.findings.insert(0, Finding { text, is_stop: false });
+        self
+    }
+
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Text => text::render(self),

@@ -11,12 +11,13 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
-use wayside_engine::{Options, Plan};
+use wayside_engine::{Epoch, Options, Plan};
 use wayside_lang::diagram::{Diagram, Format};
 use wayside_lang::probe::{Recording, Sink};
 use wayside_lang::program::Program;
 use wayside_lang::why::{self, Question};
 use wayside_model::time::{Duration, Time};
+use wayside_model::time_text::time_to_string;
 use wayside_runtime::RunError;
 use wayside_runtime::live::{Budget, Compiled, Subscription, Trial, replay};
 
@@ -50,7 +51,7 @@ pub struct Drawing {
     rule: Option<String>,
     /// The time of the earliest events to count: by default 5 minutes before `to`.
     from: Option<String>,
-    /// The time of the latest: by default that of the stream's newest.
+    /// The time of the latest: by default the stream's own time.
     to: Option<String>,
     /// With `false`, the net alone, and no event is read.
     counts: Option<bool>,
@@ -77,6 +78,8 @@ pub struct Inquiry {
 struct Kept {
     folder: PathBuf,
     range: RangeInclusive<Time>,
+    /// Time has passed up to here, even if no event came.
+    seal: Time,
     budget: Budget,
     began: Instant,
 }
@@ -98,10 +101,12 @@ impl Kept {
             *limit = limit.saturating_mul(PROBING);
         }
         // Each run must see the same events, though more keep coming.
-        let range = from..=to.min(stream.status().newest);
+        let status = stream.status();
+        let (range, seal) = (from..=to.min(status.newest), to.min(status.seal));
         Ok(Kept {
             folder: caller.app.folder.stream(stream.number)?,
             range,
+            seal,
             budget,
             began: Instant::now(),
         })
@@ -129,7 +134,8 @@ impl Recording for Kept {
                 let why = "this takes over a minute; ask for one `rule`, or less time from `from` to `to`";
                 return Err(RunError::NotUnderstood(why.into()));
             }
-            trial.run(epoch)?.iter().for_each(|found| sink.take(found));
+            let seal = if epoch.is_last { epoch.seal.max(self.seal) } else { epoch.seal };
+            trial.run(&Epoch { seal, ..epoch.clone() })?.iter().for_each(|found| sink.take(found));
             Ok(())
         })?;
         trial.shards.stats().counted.into_iter().for_each(|(rule, count)| sink.count(rule, count));
@@ -164,16 +170,20 @@ pub async fn net(
     let (status, format) = (stream.status(), drawing.format.unwrap_or_default());
     let time = |text| optional_time(text, status.form.map(|it| it.time));
     let (from, to) = (time(&drawing.from)?, time(&drawing.to)?);
-    let to = to.unwrap_or(status.newest.max(from.unwrap_or(Time::MIN)));
+    let to = to.unwrap_or(status.newest.max(status.seal).max(from.unwrap_or(Time::MIN)));
     let (span, permit) = ((from.unwrap_or(to - LATELY), to), caller.account.admit_backtest()?);
     let draw = caller.run(move |caller| {
         let (_permit, compiled) = (permit, compiled(caller, &stream, &name)?);
         let one = drawing.rule.map(|rule| compiled.program().only(&rule)).transpose();
         let one = one.map_err(Refusal::not_understood)?;
         let program = one.as_ref().unwrap_or(compiled.program());
-        let diagram = match status.form.is_some() && drawing.counts != Some(false) {
-            true => Diagram::counted(program, &mut Kept::new(caller, &stream, &compiled, span)?)?,
-            false => Diagram::of(program),
+        let diagram = match status.form.filter(|_| drawing.counts != Some(false)) {
+            Some(form) => {
+                let [from, to] = [span.0, span.1].map(|it| time_to_string(it, form.time));
+                let events = &mut Kept::new(caller, &stream, &compiled, span)?;
+                Diagram::counted(program, events)?.of_events(format!("counted from {from} to {to}"))
+            }
+            None => Diagram::of(program),
         };
         Ok(diagram.render(format))
     });

@@ -19,7 +19,7 @@ fn the_net_counts_the_last_minutes_or_the_time_asked_for() {
     assert!(text("&from=15&to=25").contains("rule `fast` has 1 match\n"));
     assert!(!text("&rule=fast").contains("never") && !text("&counts=false").contains("match"));
     admin.play("id,time,x,y,speed (m/s)\na,325,900,0,25\n");
-    assert!(text("").contains("rule `fast` has 2 matches"));
+    assert!(text("").contains("counted from 25 to 325\nrule `fast` has 2 matches"));
     for (query, kind, start) in [
         ("", "image/svg+xml", "<svg"),
         ("format=dot", "graphviz", "digraph"),
@@ -63,4 +63,18 @@ fn only_the_owner_may_ask_and_a_bad_question_names_its_fault() {
     }
     admin.get(&format!("{NET}?format=png")).refuses(400, "png");
     admin.get(WHY).refuses(400, "agent");
+}
+
+#[test]
+fn a_deadline_that_passed_with_no_event_counts_as_it_did_on_the_stream() {
+    let server = Server::recorded("");
+    let admin = &server.admin;
+    admin.subscribe("r", "rule lost each v when v() then no v() within 1 min");
+    admin.play(TRAFFIC);
+    let outcome = || admin.get(&format!("{WHY}?agent=a&at=30")).is(200)["outcome"].take();
+    assert_eq!(outcome(), "unfinished");
+    admin.ask("POST /v1/streams/s/seal", r#"{"time": 100}"#).is(200);
+    assert_eq!(admin.found(""), ["lost b 80", "lost a 90"]);
+    assert_eq!(outcome(), "matched");
+    assert!(admin.get(&format!("{NET}?format=text")).body.contains("has 2 matches"));
 }

@@ -20,6 +20,7 @@ use crate::arguments::{self, Reading};
 use crate::rules::RulesFile;
 use crate::{Failure, terminal};
 
+const SMALL_SAMPLE: usize = 5_000;
 /// Shares of the highest rate, at which the delay is given.
 const LOADS: [f64; 6] = [0.1, 0.3, 0.5, 0.7, 0.8, 0.9];
 const USUAL_INTERVALS: [Duration; 4] =
@@ -74,6 +75,11 @@ impl Measuring {
         let program = file.compile(Some(inputs.schema()))?;
         terminal::remarks(&inputs.remarks(&program), false);
         let sample = Sample::read(inputs, &program)?;
+        if sample.events() < SMALL_SAMPLE {
+            terminal::note(
+                "the sample is small, so the figures are rough, and each rule's cost is mostly that of starting",
+            );
+        }
         let measured = rehearse(&Script {
             source: file.source(),
             program: &program,
