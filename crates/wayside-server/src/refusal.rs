@@ -16,7 +16,7 @@ pub type Answer<T> = Result<T, Refusal>;
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Refusal {
     #[serde(skip)]
-    status: StatusCode,
+    pub status: StatusCode,
     /// The cause, in words.
     pub error: String,
     /// For rules that do not compile.

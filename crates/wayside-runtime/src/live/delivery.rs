@@ -17,21 +17,21 @@ const NAME: &str = "the body";
 const MOST_MEBIBYTES: usize = 512;
 
 pub struct Delivery {
-    pub(super) form: Form,
-    pub(super) digest: u64,
+    pub form: Form,
+    pub digest: u64,
     /// In the order of their ends.
-    pub(super) rows: Rows,
-    pub(super) origins: Origins,
-    pub(super) set_aside: Vec<SetAside>,
+    pub rows: Rows,
+    pub origins: Origins,
+    pub set_aside: Vec<SetAside>,
 }
 
 #[derive(Default)]
-pub(super) struct Origins {
+pub struct Origins {
     /// By row, its position as it came.
-    order: Vec<usize>,
+    pub order: Vec<usize>,
     /// By that position: its line, and where its record ends in the text.
-    rows: Vec<(u64, usize)>,
-    text: String,
+    pub rows: Vec<(u64, usize)>,
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
