@@ -43,11 +43,20 @@ try {
   const page = await openPage(browser, server, []);
   await page.goto(`${server.url}/#token=${TOKEN}`);
   await page.getByText(`${VEHICLES.toLocaleString("en")} agents`).waitFor();
+  // The processor's time, unlike the clock's, says little of what else the machine is doing.
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
   const watched = page.evaluate(watch, SECONDS);
   for (let second = 1; second < SECONDS; second++) {
     await Promise.all([server.play("s", reports(second)), page.waitForTimeout(1000)]);
   }
-  for (const [name, times] of Object.entries(await watched)) {
+  const { gaps, scripts } = await watched;
+  const { metrics } = await session.send("Performance.getMetrics");
+  const busy = 1000 * (metrics.find((it) => it.name === "TaskDuration")?.value ?? NaN);
+  console.log(
+    `the page's thread, all work included: ${(busy / gaps.length).toFixed(1)} ms a frame`,
+  );
+  for (const [name, times] of Object.entries({ "between frames": gaps, drawing: scripts })) {
     const at = (share: number) =>
       times.toSorted((a, b) => a - b)[Math.floor(share * (times.length - 1))]?.toFixed(1) ?? "-";
     console.log(`${name}: ${times.length}, median ${at(0.5)} ms, 95th percentile ${at(0.95)} ms`);

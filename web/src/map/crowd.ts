@@ -8,80 +8,98 @@ const HEADINGS = 32;
 const ARROW = "M0 -1 .62 .8 0 .45 -.62 .8z";
 const DOT = "M-.55 0a.55 .55 0 0 0 1.1 0 .55 .55 0 0 0 -1.1 0";
 
-/** For each pixel that it touches: how far right and down of the middle, and how opaque. */
-type Stamp = Int16Array;
+/** For each pixel that it touches: how far on in the image it is from the middle, and how opaque. */
+type Stamp = Int32Array;
 
-/** `size` is from the middle to the tip, in pixels. */
-function drawStamp(heading: number | null, size: number): Stamp {
-  const reach = Math.ceil(size) + 1;
-  const side = 2 * reach;
-  const context = new OffscreenCanvas(side, side).getContext("2d", { willReadFrequently: true });
-  if (!context) return new Int16Array();
-  context.translate(reach, reach);
-  context.rotate(((heading ?? 0) * Math.PI) / 180);
-  context.scale(size, size);
-  context.fill(new Path2D(heading === null ? DOT : ARROW));
-  const opacities = context.getImageData(0, 0, side, side).data.filter((_, at) => at % 4 === 3);
-  const pixel = (opacity: number, at: number) =>
-    opacity > 16 ? [(at % side) - reach, Math.floor(at / side) - reach, opacity] : [];
-  return Int16Array.from([...opacities].flatMap(pixel));
+/** An image and its stamps, which last while the canvas and the vehicles keep their size. */
+class Sheet {
+  readonly image: ImageData;
+  /** From the lowest byte: red, green, blue and opacity. */
+  readonly pixels: Uint32Array;
+  /** No stamp reaches farther from its middle. The image has twice this as a border. */
+  readonly reach: number;
+  /** By heading, and last for none. */
+  readonly stamps: Stamp[];
+
+  /** `size` is from a vehicle's middle to its tip. All are in the canvas's pixels. */
+  constructor(
+    readonly width: number,
+    readonly height: number,
+    readonly size: number,
+  ) {
+    this.reach = Math.ceil(size) + 1;
+    this.image = new ImageData(width + 4 * this.reach, height + 4 * this.reach);
+    this.pixels = new Uint32Array(this.image.data.buffer);
+    this.stamps = Array.from({ length: HEADINGS + 1 }, (_, it) =>
+      this.stamp(it < HEADINGS ? ARROW : DOT, it / HEADINGS),
+    );
+  }
+
+  private stamp(outline: string, turns: number): Stamp {
+    const [{ reach, size, image }, side] = [this, 2 * this.reach];
+    const context = new OffscreenCanvas(side, side).getContext("2d", { willReadFrequently: true });
+    if (!context) return new Int32Array();
+    context.translate(reach, reach);
+    context.rotate(turns * 2 * Math.PI);
+    context.scale(size, size);
+    context.fill(new Path2D(outline));
+    const opacities = context.getImageData(0, 0, side, side).data.filter((_, at) => at % 4 === 3);
+    const offset = (at: number) =>
+      (Math.floor(at / side) - reach) * image.width + (at % side) - reach;
+    return Int32Array.from([...opacities].flatMap((it, at) => (it > 16 ? [offset(at), it] : [])));
+  }
 }
 
-let image: ImageData | null = null;
-const stampsBySize = new Map<number, Stamp[]>();
+let lastSheet: Sheet | null = null;
 
 export class Crowd {
-  private readonly image: ImageData;
+  private readonly sheet: Sheet;
   private readonly ratio: number;
-  /** By heading, and last for none. */
-  private readonly stamps: Stamp[];
-  private readonly inks = new Map<Colour, number[]>();
+  private readonly inks = new Map<Colour, number>();
 
   constructor(
     private readonly pen: Pen,
     size: number,
   ) {
     const { width, height } = pen.context.canvas;
-    if (image?.width === width && image.height === height) image.data.fill(0);
-    else image = new ImageData(width, height);
-    [this.image, this.ratio] = [image, pen.context.getTransform().a];
-    const pixels = size * this.ratio;
-    const draw = (_: unknown, it: number) =>
-      drawStamp(it < HEADINGS ? (360 * it) / HEADINGS : null, pixels);
-    this.stamps = stampsBySize.get(pixels) ?? Array.from({ length: HEADINGS + 1 }, draw);
-    stampsBySize.set(pixels, this.stamps);
+    this.ratio = pen.context.getTransform().a;
+    if (
+      lastSheet?.width === width &&
+      lastSheet.height === height &&
+      lastSheet.size === size * this.ratio
+    )
+      lastSheet.pixels.fill(0);
+    else lastSheet = new Sheet(width, height, size * this.ratio);
+    this.sheet = lastSheet;
   }
 
   add(x: number, y: number, heading: number | null, colour: Colour): void {
-    const { data, width, height } = this.image;
-    const [column, row] = [Math.round(x * this.ratio), Math.round(y * this.ratio)];
+    const { pixels, width, height, reach, stamps } = this.sheet;
+    const column = Math.round(x * this.ratio);
+    const row = Math.round(y * this.ratio);
     const stamp =
-      this.stamps[
-        heading === null ? HEADINGS : Math.round((heading / 360) * HEADINGS) & (HEADINGS - 1)
-      ];
+      stamps[heading === null ? HEADINGS : Math.round((heading / 360) * HEADINGS) & (HEADINGS - 1)];
+    if (!stamp || column < -reach || row < -reach || column > width + reach || row > height + reach)
+      return;
+    const middle = ((row + 2 * reach) * (width + 4 * reach) + column + 2 * reach) | 0;
     const ink = this.inks.get(colour) ?? this.mix(colour);
-    for (let index = 0; stamp && index < stamp.length; index += 3) {
-      const across = column + (stamp[index] ?? 0);
-      const down = row + (stamp[index + 1] ?? 0);
-      const opacity = stamp[index + 2] ?? 0;
-      const at = 4 * (down * width + across);
-      if (across < 0 || across >= width || down < 0 || down >= height) continue;
-      if (opacity <= (data[at + 3] ?? 0)) continue;
-      data[at] = ink[0] ?? 0;
-      data[at + 1] = ink[1] ?? 0;
-      data[at + 2] = ink[2] ?? 0;
-      data[at + 3] = opacity;
+    for (let index = 0; index < stamp.length; index += 2) {
+      const at = middle + (stamp[index] ?? 0);
+      const opacity = stamp[index + 1] ?? 0;
+      if (opacity > (pixels[at] ?? 0) >>> 24) pixels[at] = (opacity << 24) | ink;
     }
   }
 
   /** Replaces all that is on the canvas. */
   finish(): void {
-    this.pen.context.putImageData(this.image, 0, 0);
+    const { image, reach } = this.sheet;
+    this.pen.context.putImageData(image, -2 * reach, -2 * reach);
   }
 
-  /** Its red, green and blue. */
-  private mix(colour: Colour): number[] {
-    const ink = this.pen.palette.get(colour).match(/\d+/g)?.map(Number) ?? [];
+  private mix(colour: Colour): number {
+    const [red = 0, green = 0, blue = 0] =
+      this.pen.palette.get(colour).match(/\d+/g)?.map(Number) ?? [];
+    const ink = red | (green << 8) | (blue << 16);
     this.inks.set(colour, ink);
     return ink;
   }
