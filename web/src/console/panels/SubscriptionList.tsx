@@ -87,6 +87,9 @@ export function SubscriptionList({ space }: { space: Workspace }) {
   );
 }
 
+/** A compiler's error goes on to quote the rules, which the editor shows better. */
+const gist = (reason: string) => reason.replace(/^error: /, "").replace(/\n.*/s, "");
+
 interface ChartProps {
   tally: Tally | undefined;
   last: number;
@@ -138,7 +141,7 @@ function Row({ space, it, ...chart }: ChartProps & { space: Workspace; it: Subsc
         title={it.state}
         onClick={toggle}
       />
-      {it.state === "stopped" && <Fault text={`Stopped: ${it.reason ?? ""}`} />}
+      {it.state === "stopped" && <Fault text={`Stopped: ${gist(it.reason ?? "")}`} />}
       {isFocused && (
         <div class="doings">
           <button

@@ -120,9 +120,11 @@ function storyOf({ match }: Envelope, events: EvidenceEvent[], leftOut: number):
   return { events, leftOut, actors, place, first, last };
 }
 
-/** The latest sample by `now`. */
-export function sampleAt({ samples }: Actor, now: number): Sample | undefined {
-  return samples.findLast((it) => it.seconds <= now);
+/** Which way to draw one that reports no heading. */
+function bearing([x, y]: Position, to: Position, place: Place | null): number | null {
+  const narrowing = place === "degrees" ? Math.cos((y * Math.PI) / 180) : 1;
+  const [east, north] = [(to[0] - x) * narrowing, to[1] - y];
+  return east === 0 && north === 0 ? null : (Math.atan2(east, north) * 180) / Math.PI;
 }
 
 /** Where each actor is at `now`, and the way that it has come and has yet to go. */
@@ -145,7 +147,10 @@ export function sceneAt(story: Story, now: number): { movers: Mover[]; tracks: T
       from.position[axis] + (to.position[axis] - from.position[axis]) * share;
     const position: Position = [between(0), between(1)];
     const { kind, length, width, heading: was } = from.event;
-    const heading = was === undefined ? null : was + turn(was, to.event.heading ?? was) * share;
+    const way =
+      next === from ? ([located[index - 1] ?? from, from] as const) : ([from, next] as const);
+    const course = cells || isLeap ? null : bearing(way[0].position, way[1].position, story.place);
+    const heading = was === undefined ? course : was + turn(was, to.event.heading ?? was) * share;
     const points = located.map((it) => it.position);
     tracks.push({ points, colour, opacity: 0.22 });
     tracks.push({ points: [...points.slice(0, index + 1), position], colour, opacity: 0.75 });
