@@ -5,13 +5,18 @@ import { cellRings, type Grid, type Landmark, type Position, type Scene, type Zo
 
 const LINE_METRES = 9;
 const MOST_LABELS = 150;
+/** With more zones than this, small ones are drawn lightly and have no names. */
+const BUSY = 40;
 
 /** `corners` are the view's north-west and south-east. */
 export function drawGround(pen: Pen, scene: Scene, corners: [Position, Position], isBare: boolean) {
   drawBasemap(pen, scene.basemap);
   if (scene.grid) drawGrid(pen, scene.grid, corners, true);
   else if (isBare) drawGrid(pen, graticule(corners), corners, false);
-  const named = scene.zones.flatMap((zone) => drawZone(pen, zone, zone.grid ?? scene.grid) ?? []);
+  const isBusy = scene.zones.length > BUSY;
+  const named = scene.zones.flatMap(
+    (zone) => drawZone(pen, zone, zone.grid ?? scene.grid, isBusy) ?? [],
+  );
   for (const { text, x, y, colour } of named.slice(0, MOST_LABELS)) pen.label(text, x, y, colour);
   nameLandmarks(pen, scene.basemap);
   drawScale(pen);
@@ -82,7 +87,7 @@ function extent(pen: Pen, points: readonly Position[]) {
 }
 
 /** Gives where its name belongs, if it is large enough to have one. */
-function drawZone(pen: Pen, zone: Zone, grid: Grid | null) {
+function drawZone(pen: Pen, zone: Zone, grid: Grid | null, isBusy: boolean) {
   const { points = [], lines = [], polygons = [], colour = "accent" } = zone;
   const { context } = pen;
   const cells = grid ? cellRings(zone, grid) : [];
@@ -96,7 +101,7 @@ function drawZone(pen: Pen, zone: Zone, grid: Grid | null) {
     rings.forEach((ring) => pen.trace(ring, true));
     pen.fill(colour, 0.07, "evenodd");
     if (reach > 1) pen.stroke(colour, 2 * reach, 0.07);
-    pen.stroke(colour, 1.25, 0.6);
+    pen.stroke(colour, 1.25, isBusy ? 0.35 : 0.6);
   }
   if (lines.length > 0) {
     context.beginPath();
@@ -105,9 +110,10 @@ function drawZone(pen: Pen, zone: Zone, grid: Grid | null) {
     pen.stroke(colour, reach > 1 ? 1 : 2, reach > 1 ? 0.35 : 0.7);
   }
   for (const [x, y] of points) {
-    pen.circle(pen.x(x), pen.y(y), Math.max(reach, 2.5));
-    pen.fill(colour, 0.08);
-    pen.stroke(colour, 1.25, 0.6);
+    const isSpeck = isBusy && reach < 3;
+    pen.circle(pen.x(x), pen.y(y), isSpeck ? 1.3 : Math.max(reach, 2.5));
+    pen.fill(colour, isSpeck ? 0.4 : 0.08);
+    if (!isSpeck) pen.stroke(colour, 1.25, 0.6);
   }
   if (cells.length > 0) {
     context.beginPath();
@@ -115,8 +121,9 @@ function drawZone(pen: Pen, zone: Zone, grid: Grid | null) {
     pen.fill(colour, 0.16);
   }
   const isArea = polygons.length + points.length + cells.length > 0;
-  if (size < (isArea ? 30 : 160)) return null;
-  const y = isArea ? box.y - box.height / 2 - reach - 9 : box.y - 12;
+  if (size < (!isArea ? 160 : isBusy ? 70 : 30)) return null;
+  // Above a zone there may be another, so among many each has its name inside.
+  const y = !isArea ? box.y - 12 : isBusy ? box.y : box.y - box.height / 2 - reach - 9;
   return { text: zone.id ?? zone.name, x: box.x, y, colour };
 }
 
