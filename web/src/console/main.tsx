@@ -3,6 +3,7 @@
 import "../styles/theme.css";
 import "../map/map.css";
 import "./styles/controls.css";
+import "./styles/forms.css";
 import "./styles/layout.css";
 import "./styles/panels.css";
 import "./styles/editor.css";
