@@ -1,5 +1,6 @@
 // What stands still: the basemap, the raster, zones and the scale.
 
+import { nameLandmarks } from "./names";
 import type { Pen } from "./pen";
 import { cellRings, type Grid, type Landmark, type Position, type Scene, type Zone } from "./scene";
 
@@ -45,54 +46,13 @@ function drawBasemap(pen: Pen, landmarks: readonly Landmark[]) {
   paint("street", "map-street");
 }
 
-function nameLandmarks(pen: Pen, landmarks: readonly Landmark[]) {
-  const done = new Set<string>();
-  for (const { name, kind, lines = [], polygons = [] } of landmarks) {
-    if (!name || done.has(name) || done.size > MOST_LABELS) continue;
-    const room = name.length * 6;
-    const box = extent(pen, polygons.flat(2));
-    const halo = `map-${kind}`;
-    const isNamed =
-      box.width > room * 0.8
-        ? pen.label(name, box.x, box.y, "map-label", 0, halo)
-        : pen.pixelsPerMetre > 0.35 && lines.some((line) => nameLine(pen, name, line, halo));
-    if (isNamed) done.add(name);
-  }
-}
-
-/** Tries places along the line until one is in sight and free. */
-function nameLine(pen: Pen, name: string, line: readonly Position[], halo: string): boolean {
-  return line.some((to, index) => {
-    const from = line[index - 1] ?? to;
-    const [x, y] = [pen.x(from[0]), pen.y(from[1])];
-    const [across, down] = [pen.x(to[0]) - x, pen.y(to[1]) - y];
-    if (Math.hypot(across, down) < name.length * 7) return false;
-    const angle = Math.abs(across) < Math.abs(down) / 20 ? -Math.PI / 2 : Math.atan(down / across);
-    return [0.42, 0.58, 0.27, 0.73, 0.12, 0.88].some((share) => {
-      const at = [x + across * share, y + down * share] as const;
-      return pen.sees(...at, -50) && pen.label(name, ...at, "map-label", angle, halo);
-    });
-  });
-}
-
-function extent(pen: Pen, points: readonly Position[]) {
-  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
-  for (const point of points) {
-    const [x, y] = [pen.x(point[0]), pen.y(point[1])];
-    [left, right] = [Math.min(left, x), Math.max(right, x)];
-    [top, bottom] = [Math.min(top, y), Math.max(bottom, y)];
-  }
-  const [width, height] = [right - left, bottom - top];
-  return { x: left + width / 2, y: top + height / 2, width, height };
-}
-
 /** Gives where its name belongs, if it is large enough to have one. */
 function drawZone(pen: Pen, zone: Zone, grid: Grid | null, isBusy: boolean) {
   const { points = [], lines = [], polygons = [], colour = "accent" } = zone;
   const { context } = pen;
   const cells = grid ? cellRings(zone, grid) : [];
   const reach = (zone.buffer ?? 0) * (pen.view.place === "cells" ? 0 : pen.pixelsPerMetre);
-  const box = extent(pen, [...points, ...lines.flat(), ...polygons.flat(2), ...cells.flat()]);
+  const box = pen.extent([...points, ...lines.flat(), ...polygons.flat(2), ...cells.flat()]);
   const size = Math.max(box.width, box.height) + 2 * reach;
   if (!pen.sees(box.x, box.y, size / 2 + 8)) return null;
 

@@ -84,6 +84,18 @@ export class Pen {
     return x > -margin && y > -margin && x < width + margin && y < height + margin;
   }
 
+  /** The middle and the size of the box around `points`, in pixels. */
+  extent(points: readonly Position[]) {
+    let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
+    for (const point of points) {
+      const [x, y] = [this.x(point[0]), this.y(point[1])];
+      [left, right] = [Math.min(left, x), Math.max(right, x)];
+      [top, bottom] = [Math.min(top, y), Math.max(bottom, y)];
+    }
+    const [width, height] = [right - left, bottom - top];
+    return { x: left + width / 2, y: top + height / 2, width, height };
+  }
+
   /** Adds to the current path. */
   trace(points: readonly Position[], isClosed = false): void {
     let beside = this.view.centre[0];
@@ -115,7 +127,7 @@ export class Pen {
   }
 
   /** Takes room for a label, unless it is out of sight or another label is there. */
-  private claim(x: number, y: number, width: number, height: number): boolean {
+  claim(x: number, y: number, width: number, height: number): boolean {
     const [left, top, right, bottom] = [
       x - width / 2,
       y - height / 2,

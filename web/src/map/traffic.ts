@@ -43,7 +43,14 @@ export function drawTraffic(pen: Pen, scene: Scene, now: number, underlay: () =>
 
   const hasNews = labelMarks(pen, scene.marks, now);
   const named = scene.showsIds && !isCrowd ? [...notable, ...placed] : notable;
-  for (const { mover, x, y } of named) pen.label(mover.id, x, y + 19, mover.colour ?? "muted");
+  for (const { x, y } of notable) pen.claim(x, y, 14, 14);
+  for (const {
+    mover: { id, colour = "muted" },
+    x,
+    y,
+  } of named) {
+    if (!pen.label(id, x, y + 20, colour)) pen.label(id, x + 20 + 3.3 * id.length, y, colour);
+  }
   return isMoving || hasNews;
 }
 
@@ -76,8 +83,13 @@ function drawMover(pen: Pen, { mover, x, y, heading }: Placed) {
   context.save();
   context.translate(x, y);
   context.beginPath();
-  const length = (mover.length ?? 4.5) * (mover.cells ? 0 : pixelsPerMetre);
-  const isOutlined = length >= 11 && heading !== null && !ON_FOOT.has(kind) && !FIXED.has(kind);
+  const length = (mover.length ?? 4.5) * pixelsPerMetre;
+  const isOutlined =
+    !mover.cells &&
+    pixelsPerMetre >= 2.4 &&
+    heading !== null &&
+    !ON_FOOT.has(kind) &&
+    !FIXED.has(kind);
   const width = Math.max(6, (mover.width ?? 1.8) * pixelsPerMetre);
   context.rotate(((heading ?? 0) * Math.PI) / 180);
   if (FIXED.has(kind)) {
@@ -138,7 +150,7 @@ function labelMarks(pen: Pen, marks: readonly Mark[], now: number): boolean {
   const age = (mark: Mark) => (mark.isChosen ? 0 : now - (mark.born ?? -Infinity));
   const shown = marks.filter((it) => age(it) < NEWS).sort((a, b) => age(a) - age(b));
   for (const mark of shown.slice(0, 4)) {
-    const [x, y] = [pen.x(mark.position[0]), pen.y(mark.position[1]) - 24];
+    const [x, y] = [pen.x(mark.position[0]), pen.y(mark.position[1]) - 30];
     if (mark.label) pen.tag(mark.label, x, y, mark.colour, Math.min(1, (NEWS - age(mark)) / 500));
   }
   return shown.some((it) => !it.isChosen);

@@ -28,7 +28,7 @@ export function MatchRow({ match, colour, origin, isNew, isCurrent, ...rest }: P
         </time>
         <span class="clipped details">
           {origin && <span class="muted">{origin}</span>}
-          <span>{Object.values(match.subjects).join(" · ")}</span>
+          <span>{[...new Set(Object.values(match.subjects))].join(" · ")}</span>
           {values.slice(0, 4).map(([name, value]) => (
             <span class="muted">
               {name} {valueText(value)}

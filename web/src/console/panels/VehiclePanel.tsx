@@ -115,7 +115,7 @@ function Around({
       {neighbours.length === 0 ? (
         <p class="padded muted">No other has reported from nearby.</p>
       ) : (
-        <Table heads={["Agent", "Sector", "Distance", "To collision"]}>
+        <Table heads={["Agent", "Sector", "Distance", "TTC"]}>
           {neighbours.slice(0, SHOWN_NEIGHBOURS).map((it) => (
             <tr key={it.id}>
               <td>

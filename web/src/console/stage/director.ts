@@ -63,6 +63,8 @@ function marksOf(space: Workspace): Mark[] {
     return markOf("", evidence.alert.match, {
       colour: series(evidence.alert.number),
       isChosen: true,
+      // It would cover the vehicles as they reach it.
+      label: undefined,
     });
   if (draft) {
     return (draft.backtest.value?.matches ?? []).flatMap((it, index) =>

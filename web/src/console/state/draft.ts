@@ -25,6 +25,7 @@ export class Draft {
   readonly fault = signal<string | null>(null);
   /** Of the latest text that compiled, and with any zone drawn since. */
   readonly map = signal<RulesMap>({ zones: [], grid: null, left_out: 0 });
+  private readonly firstRule = signal<string | undefined>(undefined);
   readonly backtest = signal<Backtest | null>(null);
   readonly chosenMatch = signal<Match | null>(null);
   readonly isDirty;
@@ -60,14 +61,19 @@ export class Draft {
     });
   }
 
-  private async check(text: string, signal: AbortSignal) {
+  /** Brings the remarks and the name up to the latest key. */
+  async settle(): Promise<void> {
+    if (this.checked.value?.text !== this.text.value) await this.check(this.text.value);
+  }
+
+  private async check(text: string, signal?: AbortSignal) {
     try {
       const checked = await ask<Checked>("POST", path`streams/${this.stream}/check`, {
         body: text,
         signal,
       });
       [this.checked.value, this.fault.value] = [{ ...checked, text }, null];
-      if (checked.map) this.map.value = checked.map;
+      if (checked.map) [this.map.value, this.firstRule.value] = [checked.map, checked.rules[0]];
     } catch (error) {
       if (!isAbort(error)) [this.checked.value, this.fault.value] = [null, causeOf(error)];
     }
@@ -75,7 +81,7 @@ export class Draft {
 
   /** What it would be saved as. */
   finalName(): string {
-    const rule = this.checked.value?.rules[0]?.replaceAll(/[^\p{L}\p{N}_@-]/gu, "-");
+    const rule = this.firstRule.value?.replaceAll(/[^\p{L}\p{N}_@-]/gu, "-");
     return this.name.value.trim() || (rule ?? "");
   }
 

@@ -200,6 +200,8 @@ export class Workspace {
   async saveDraft(): Promise<void> {
     const draft = this.draft.value;
     if (!draft) return;
+    await draft.settle();
+    if (draft.checked.value?.compiles === false) return;
     const name = draft.finalName();
     if (/^\.*$/.test(name)) throw new Error("give the subscription a name");
     await this.subscriptions.load();
