@@ -313,3 +313,18 @@ scenario("a subscription shows its net, and says why it did not fire", async (pa
   await button(page, "Ask").click();
   await page.getByRole("row", { name: "No speed > 20 m/s speed = 12 m/s" }).waitFor();
 });
+
+scenario("feeds, outlets and a stopped subscription show their states", async (page, server) => {
+  await server.ask("PUT streams/s/rules/dated", "rule dated each v when v(weekday = mon)");
+  await server.ask("PUT streams/s/rules/fast", FAST);
+  await server.ask("PUT streams/s/feeds/roadside", '{"kind": "udp", "port": 0}');
+  await server.ask("PUT outlets/hook", JSON.stringify({ url: `${server.url}/hook`, paused: true }));
+  await server.play("s", `${HEADER}a,1,0,0,25,0\n`);
+  await signIn(page, server);
+  await region(page, "Subscriptions")
+    .getByText(/^Stopped: .*dates/)
+    .waitFor();
+  await button(page, "Streams").click();
+  await page.getByRole("row", { name: "roadside udp Up" }).waitFor();
+  await page.getByRole("row", { name: `hook ${server.url}/hook Paused 1` }).waitFor();
+});

@@ -10,6 +10,8 @@ import { openPage, Server, TOKEN } from "./server";
 const browser = await launch();
 after(() => browser.close());
 
+const SETTINGS = '[outbound]\nallow = ["127.0.0.1"]';
+
 export const FAST = "rule fast each v when v(speed > 20 m/s)";
 export const HEADER = "id,time,x,y,speed (m/s),heading\n";
 
@@ -20,7 +22,7 @@ export function scenario(
   options?: BrowserContextOptions,
 ) {
   test(name, async () => {
-    const [server, faults] = [await new Server().start(), [] as string[]];
+    const [server, faults] = [await new Server(SETTINGS).start(), [] as string[]];
     try {
       await server.record("s");
       const page = await openPage(browser, server, faults, options);
