@@ -38,8 +38,8 @@ pub struct App {
 impl App {
     /// Returns once every stream has replayed its log.
     pub fn open(data: &Path, settings: Settings) -> Result<Arc<App>, RunError> {
-        let folder = DataFolder::open(data)?;
-        let store = Store::open(&folder.database())?;
+        let (remote, folder) = (settings.remote()?, DataFolder::open(data)?);
+        let store = folder.store(remote)?;
         let app = Arc::new(App {
             last_subscription: store.last_subscription_number()?.into(),
             settings,

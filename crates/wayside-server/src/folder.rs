@@ -7,8 +7,13 @@ use std::path::{Path, PathBuf};
 
 use wayside_model::suggest::printable;
 use wayside_runtime::RunError;
+use wayside_runtime::live::sync_name;
+
+use crate::store::{Pairing, Place, Store};
 
 const UNFINISHED: &str = ".unfinished-upload-";
+/// In place of `wayside.db`, it says which database in PostgreSQL is this folder's.
+const PAIRING: &str = "postgresql";
 
 pub struct DataFolder {
     path: PathBuf,
@@ -27,19 +32,74 @@ impl DataFolder {
                 TryLockError::WouldBlock => io::Error::other("another server is using it"),
                 TryLockError::Error(cause) => cause,
             })?;
-            let folder = DataFolder { path: path.into(), _lock: lock };
-            if !folder.database().exists() {
-                // A new database would take the old logs for those of its own streams.
-                if fs::read_dir(path.join("streams"))?.next().is_some() {
-                    return Err(io::Error::other("it has streams, but `wayside.db` is missing"));
-                }
-                touch(&folder.database())?;
-                sync_folder(path)?;
-            }
-            Ok(folder)
+            Ok(DataFolder { path: path.into(), _lock: lock })
         };
-        let name = printable(&path.display().to_string());
-        open().map_err(RunError::io(format!("open the data folder {name}")))
+        open().map_err(cannot_open(path))
+    }
+
+    /// Opens its database, which is `remote` or else within it. Another would take the logs for
+    /// those of its own streams, and is refused.
+    pub fn store(&self, remote: Option<Place>) -> Result<Store, RunError> {
+        let (place, is_remote) = (self.place(remote)?, !self.database().exists());
+        let store = Store::open_at(place, |it| if is_remote { self.pair(&it) } else { Ok(()) })?;
+        let known = HashSet::<u64>::from_iter(store.streams()?.iter().map(|it| it.number));
+        let streams = self.streams().map_err(cannot_open(&self.path))?;
+        match streams.into_iter().find(|it| !known.contains(it)) {
+            Some(number) => Err(cannot_open(&self.path)(io::Error::other(format!(
+                "its database is older than it, and lacks the stream in `streams/{number}`"
+            )))),
+            None => Ok(store),
+        }
+    }
+
+    fn place(&self, remote: Option<Place>) -> Result<Place, RunError> {
+        let choose = || match (remote, self.database().exists()) {
+            (Some(_), true) => Err(io::Error::other(
+                "its database is SQLite; move it with `wayside backup` and `wayside restore`",
+            )),
+            (Some(remote), false) => Ok(remote),
+            (None, true) => Ok(Place::Sqlite(self.database())),
+            (None, false) if self.path.join(PAIRING).exists() => Err(io::Error::other(
+                "its database is in PostgreSQL; set `database` or WAYSIDE_DATABASE",
+            )),
+            (None, false) if !self.streams()?.is_empty() => {
+                Err(io::Error::other("it has streams, but `wayside.db` is missing"))
+            }
+            (None, false) => {
+                touch(&self.database())?;
+                sync_name(&self.database()).map(|()| Place::Sqlite(self.database()))
+            }
+        };
+        choose().map_err(cannot_open(&self.path))
+    }
+
+    fn pair(&self, pairing: &Pairing) -> io::Result<()> {
+        if !pairing.is_new {
+            return match fs::read_to_string(self.path.join(PAIRING)) {
+                Ok(name) if name.trim() == pairing.name => Ok(()),
+                Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+                _ => Err(io::Error::other("it belongs to another data folder")),
+            };
+        }
+        if !self.streams()?.is_empty() || names_in(&self.uploads())?.iter().any(|it| is_upload(it))
+        {
+            return Err(io::Error::other("it is empty, and the data folder belongs to another"));
+        }
+        self.note_pairing(pairing)
+    }
+
+    fn note_pairing(&self, pairing: &Pairing) -> io::Result<()> {
+        let path = self.path.join(PAIRING);
+        let mut file = touch(&path)?;
+        file.set_len(0)?;
+        writeln!(file, "{}", pairing.name)?;
+        file.sync_all().and_then(|()| sync_name(&path))
+    }
+
+    /// The numbers of those that have a folder.
+    pub fn streams(&self) -> io::Result<Vec<u64>> {
+        let names = names_in(&self.path.join("streams"))?;
+        Ok(names.iter().filter_map(|it| it.parse().ok()).collect())
     }
 
     pub fn database(&self) -> PathBuf {
@@ -66,7 +126,7 @@ impl DataFolder {
             file.write_all(bytes)?;
             file.as_file().sync_all()?;
             file.persist(folder.join(&name))?;
-            sync_folder(&folder)
+            sync_name(&folder.join(&name))
         };
         write().map_err(RunError::io("store the upload"))?;
         Ok(name)
@@ -86,6 +146,22 @@ impl DataFolder {
             }
         }
     }
+}
+
+fn cannot_open(path: &Path) -> impl FnOnce(io::Error) -> RunError {
+    RunError::io(format!("open the data folder {}", printable(&path.display().to_string())))
+}
+
+/// In order. A folder that is not there has none.
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let names = entries.map(|it| Ok(it?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort_unstable();
+    Ok(names)
 }
 
 /// The data folder may be one that held other things before, and those stay.
@@ -111,9 +187,5 @@ fn make_private(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(&path)?;
-    sync_folder(parent)
-}
-
-fn sync_folder(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+    sync_name(&path)
 }

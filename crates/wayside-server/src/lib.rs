@@ -42,11 +42,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Every TLS client and server of the process then uses it.
 #[allow(deprecated, reason = "the other provider needs a long build of C and assembly")]
+fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Every TLS client and server of the process then uses it.
 fn choose_cryptography() {
     // It fails only if one is chosen already, and that one will do.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = cryptography().install_default();
 }
 
 fn sha256(bytes: &[u8]) -> String {

@@ -1,4 +1,4 @@
-//! The file of settings. `docs/server.md` states them for users.
+//! The file of settings. `docs/operating.md` states them for users.
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -15,6 +15,7 @@ use crate::brokers::Broker;
 use crate::console::ConsoleSettings;
 use crate::edge::EdgeSettings;
 use crate::outbound::OutboundSettings;
+use crate::store::Place;
 use crate::times::Period;
 
 #[derive(Default, Deserialize)]
@@ -22,6 +23,8 @@ use crate::times::Period;
 pub struct Settings {
     pub data: Option<PathBuf>,
     pub listen: Option<SocketAddr>,
+    /// The URL of PostgreSQL. With none, the database is SQLite in the data folder.
+    pub database: Option<String>,
     pub(crate) log: Log,
     pub(crate) keep: Keep,
     pub(crate) streams: Streams,
@@ -134,7 +137,8 @@ impl Settings {
         let name = printable(&path.display().to_string());
         let text = std::fs::read_to_string(path).map_err(RunError::io(format!("read {name}")))?;
         let refuse = |why: String| RunError::NotUnderstood(format!("{name}: {}", why.trim_end()));
-        let mut settings: Settings = toml::from_str(&text).map_err(|it| refuse(it.to_string()))?;
+        let mut settings: Settings =
+            toml::from_str(&text).map_err(|it| refuse(explain(&it, &text)))?;
         for (user, own) in &settings.limits_of {
             let overlaid = settings.overlaid(own);
             overlaid.map_err(|why| refuse(format!("in the limits of {}: {why}", quote(user))))?;
@@ -142,6 +146,10 @@ impl Settings {
         settings.folder = path.parent().unwrap_or(path).into();
         settings.data = settings.data.map(|data| settings.folder.join(data));
         Ok(settings)
+    }
+
+    pub(crate) fn remote(&self) -> Result<Option<Place>, RunError> {
+        self.database.as_ref().map(|url| Place::of_url(url, &self.folder)).transpose()
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -156,5 +164,16 @@ impl Settings {
         let mut table = toml::Table::try_from(self.limits).map_err(|it| it.to_string())?;
         table.extend(own.clone());
         table.try_into().map_err(|it: toml::de::Error| it.to_string())
+    }
+}
+
+/// It shows the line at fault, unless that may hold a secret.
+fn explain(error: &toml::de::Error, text: &str) -> String {
+    let before = error.span().and_then(|it| text.get(..it.start)).unwrap_or_default();
+    let index = before.matches('\n').count();
+    let line = text.lines().nth(index).unwrap_or_default();
+    match ["://", "password", "token"].iter().any(|it| line.contains(it)) {
+        true => format!("line {}: {}", index + 1, error.message()),
+        false => error.to_string(),
     }
 }

@@ -33,6 +33,16 @@ pub trait Driver: Send {
 
     /// Runs a migration, which is written for SQLite, and notes the format that it leads to.
     fn migrate(&self, sql: &str, format: usize) -> Stored<()>;
+
+    /// The greatest that a table with `AUTOINCREMENT` has given out, or 0.
+    fn last_number(&self, table: &str) -> Stored<u64>;
+
+    fn set_last_number(&self, table: &str, number: u64) -> Stored<()>;
+
+    /// Before a shutdown.
+    fn settle(&self) -> Stored<()> {
+        Ok(())
+    }
 }
 
 pub struct Db(pub(super) Box<dyn Driver>);

@@ -27,6 +27,9 @@ pub mod feeds;
 mod matches;
 mod occasions;
 pub mod outlets;
+mod place;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod set_aside;
 mod sqlite;
 mod streams;
@@ -36,14 +39,16 @@ mod users;
 mod value;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::Path;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 use wayside_runtime::RunError;
 
 use self::db::Db;
 pub use self::matches::{Filter, StoredMatch};
 pub use self::occasions::Source;
+pub use self::place::Place;
 pub use self::set_aside::Aside;
 pub use self::streams::StoredStream;
 pub use self::subscriptions::{StoredSubscription, Version, Wanted};
@@ -56,6 +61,7 @@ use crate::{hex, lock};
 const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
 
 const MOST_IDLE_READERS: usize = 8;
+const WAIT_FOR_READER: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct StoreError(String);
@@ -74,6 +80,12 @@ impl fmt::Display for StoreError {
     }
 }
 
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> StoreError {
+        StoreError::of(error)
+    }
+}
+
 impl From<StoreError> for RunError {
     fn from(error: StoreError) -> RunError {
         RunError::io("use the database")(std::io::Error::other(error.0))
@@ -81,36 +93,79 @@ impl From<StoreError> for RunError {
 }
 
 pub struct Store {
-    path: PathBuf,
+    place: Place,
     /// It is taken out while it is used, so that a panic closes it and rolls its work back.
     writer: Mutex<Option<Db>>,
     /// Readers have connections of their own, and never wait for the writer or hold it up.
     readers: Mutex<Vec<Db>>,
+    reading: (Mutex<usize>, Condvar),
     origins: matches::Origins,
 }
 
+/// A random name that a database shares with its data folder. Unlike its identity, a restored
+/// database has another.
+pub struct Pairing {
+    pub name: String,
+    pub is_new: bool,
+}
+
+/// One of the reads that may be under way at once.
+struct Turn<'a>(&'a (Mutex<usize>, Condvar));
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.0) -= 1;
+        self.0.1.notify_one();
+    }
+}
+
+fn check_format(format: usize) -> Stored<()> {
+    match MIGRATIONS.len() {
+        newest if format <= newest => Ok(()),
+        newest => Err(StoreError(format!(
+            "a newer Wayside wrote it: it has format {format}, and this one reads up to {newest}"
+        ))),
+    }
+}
+
+fn migrate(db: &Db, wanted: usize) -> Stored<()> {
+    let format = db.0.format()?;
+    check_format(format.max(wanted))?;
+    (format..wanted).try_for_each(|index| db.0.migrate(MIGRATIONS[index], index + 1))
+}
+
+fn random_name() -> Stored<String> {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).map_err(StoreError::of)?;
+    Ok(hex(&random))
+}
+
 impl Store {
+    /// In SQLite.
     pub fn open(path: &Path) -> Stored<Store> {
-        let (writer, readers, origins) = Default::default();
-        let store = Store { path: path.into(), writer, readers, origins };
+        Store::open_at(Place::Sqlite(path.into()), |_| Ok(()))
+    }
+
+    /// Nothing changes unless `pair` agrees, which is told how the database knows its data folder.
+    pub fn open_at(
+        place: Place,
+        pair: impl FnOnce(Pairing) -> std::io::Result<()>,
+    ) -> Stored<Store> {
+        let store = Store::unopened(place);
         store.write(|db| {
-            let format = db.0.format()?;
-            let Some(migrations) = MIGRATIONS.get(format..) else {
-                return Err(StoreError(format!(
-                    "a newer Wayside wrote it: it has format {format}, and this one reads up to {}",
-                    MIGRATIONS.len()
-                )));
-            };
-            for (migration, next) in migrations.iter().zip(format + 1..) {
-                db.0.migrate(migration, next)?;
-            }
-            let mut random = [0; 16];
-            getrandom::fill(&mut random).map_err(StoreError::of)?;
-            let sql =
-                "INSERT INTO facts (name, value) VALUES ('identity', $1) ON CONFLICT DO NOTHING";
-            db.execute(sql, values![hex(&random)])
+            migrate(db, MIGRATIONS.len())?;
+            let sql = "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+            db.execute(sql, values!["identity", random_name()?])?;
+            let is_new = db.execute(sql, values!["folder", random_name()?])? > 0;
+            let name = db.value("SELECT value FROM facts WHERE name = 'folder'", &[])?;
+            Ok(pair(Pairing { name, is_new })?)
         })?;
         Ok(store)
+    }
+
+    fn unopened(place: Place) -> Store {
+        let (writer, readers, reading, origins) = Default::default();
+        Store { place, writer, readers, reading, origins }
     }
 
     /// 32 random hexadecimal digits, made with the database.
@@ -118,10 +173,14 @@ impl Store {
         self.read(|db| db.value("SELECT value FROM facts WHERE name = 'identity'", &[]))
     }
 
-    /// Moves all that is stored into the one file, for whoever copies it after a shutdown.
+    /// Before a shutdown.
     pub fn settle(&self) -> Stored<()> {
-        let writer = lock(&self.writer);
-        writer.iter().try_for_each(|db| db.0.script("PRAGMA wal_checkpoint(TRUNCATE)"))
+        lock(&self.writer).iter().try_for_each(|db| db.0.settle())
+    }
+
+    /// Takes the database's lock again, if a restart of PostgreSQL has freed it.
+    pub fn hold(&self) -> Stored<()> {
+        self.write(|_| Ok(()))
     }
 
     fn write<T>(&self, work: impl FnOnce(&Db) -> Stored<T>) -> Stored<T> {
@@ -130,6 +189,7 @@ impl Store {
 
     /// All of `work` sees the database as it was at one moment.
     fn read<T>(&self, work: impl FnOnce(&Db) -> Stored<T>) -> Stored<T> {
+        let _turn = self.turn_to_read()?;
         let mut reader = lock(&self.readers).pop();
         let result = self.transact(&mut reader, false, work);
         let mut readers = lock(&self.readers);
@@ -139,6 +199,17 @@ impl Store {
         result
     }
 
+    fn turn_to_read(&self) -> Stored<Turn<'_>> {
+        let ((count, ended), most) = (&self.reading, self.place.most_readers());
+        let waited = ended.wait_timeout_while(lock(count), WAIT_FOR_READER, |it| *it >= most);
+        let (mut count, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if *count >= most {
+            return Err(StoreError(format!("it is busy with {most} other queries")));
+        }
+        *count += 1;
+        Ok(Turn(&self.reading))
+    }
+
     /// Leaves the connection in `idle` if it is fit for more.
     fn transact<T>(
         &self,
@@ -146,8 +217,14 @@ impl Store {
         writes: bool,
         work: impl FnOnce(&Db) -> Stored<T>,
     ) -> Stored<T> {
-        let db = idle.take().map_or_else(|| sqlite::connect(&self.path, writes), Ok)?;
-        db.0.begin(writes)?;
+        let db = match idle.take() {
+            Some(db) if db.0.begin(writes).is_ok() => db,
+            // The database may have restarted since it was last used.
+            broken => {
+                drop(broken);
+                self.place.connect(writes).and_then(|db| db.0.begin(writes).map(|()| db))?
+            }
+        };
         let result = work(&db).and_then(|it| db.0.script("COMMIT").map(|()| it));
         if result.is_ok() || db.0.script("ROLLBACK").is_ok() {
             *idle = Some(db);

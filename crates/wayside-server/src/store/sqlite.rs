@@ -7,7 +7,7 @@ use rusqlite::{CachedStatement, Connection};
 
 use super::db::{Db, Driver, Row};
 use super::value::{Kind, Value};
-use super::{StoreError, Stored};
+use super::{StoreError, Stored, values};
 
 /// More than the store has.
 const PREPARED_STATEMENTS: usize = 128;
@@ -126,5 +126,21 @@ impl Driver for Sqlite {
     fn migrate(&self, sql: &str, format: usize) -> Stored<()> {
         self.script(sql)?;
         Ok(self.0.pragma_update(None, "user_version", format)?)
+    }
+
+    fn last_number(&self, table: &str) -> Stored<u64> {
+        let sql = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?";
+        Ok(self.0.query_row(sql, [table], |row| row.get(0))?)
+    }
+
+    fn set_last_number(&self, table: &str, number: u64) -> Stored<()> {
+        self.execute("DELETE FROM sqlite_sequence WHERE name = $1", values![table])?;
+        let sql = "INSERT INTO sqlite_sequence (name, seq) VALUES ($1, $2)";
+        self.execute(sql, values![table, number]).map(drop)
+    }
+
+    /// Moves all that is stored into the one file, for whoever copies it.
+    fn settle(&self) -> Stored<()> {
+        self.script("PRAGMA wal_checkpoint(TRUNCATE)")
     }
 }

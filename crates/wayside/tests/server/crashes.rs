@@ -39,9 +39,9 @@ fn rows(seed: u64, second: u64) -> String {
 }
 
 /// Sends from `second` on until the server is gone, and gives the first that was not acknowledged.
-fn send_until_gone(client: &Client, seed: u64, mut second: u64) -> u64 {
-    let body = |second| format!("{HEADER}{}", rows(seed, second));
-    while let Ok(reply) = client.attempt("POST /v1/streams/s/events", body(second).as_bytes()) {
+pub fn send_until_gone(client: &Client, seed: u64, mut second: u64) -> u64 {
+    while let Ok(reply) = client.attempt("POST /v1/streams/s/events", body(seed, second).as_bytes())
+    {
         assert_eq!(reply.is(200)["late"], 0);
         second += 1;
     }
@@ -49,7 +49,7 @@ fn send_until_gone(client: &Client, seed: u64, mut second: u64) -> u64 {
 }
 
 /// Another user, whose subscription is put, paused and activated until the server is gone.
-fn meddle_until_gone(client: &Client) {
+pub fn meddle_until_gone(client: &Client) {
     for round in 0.. {
         let rules = format!("rule other each v when v(speed > {} m/s) for 2 s", 25 + round % 3);
         for (request, body) in [("PUT ", &*rules), ("POST /pause", ""), ("POST /activate", "")] {
@@ -60,27 +60,57 @@ fn meddle_until_gone(client: &Client) {
     }
 }
 
+/// The request of one second.
+pub fn body(seed: u64, second: u64) -> String {
+    format!("{HEADER}{}", rows(seed, second))
+}
+
+/// Gives the stream `s` its rules. Returns the token of a user to meddle with.
+pub fn set_up(admin: &Client) -> String {
+    admin.ask("PUT /v1/streams/s", r#"{"clock": "recorded", "lateness": "2 s"}"#).is(201);
+    admin.ask("PUT /v1/uploads/yards.csv", ZONES).is(201);
+    admin.subscribe("r", RULES);
+    admin.add_user("other", &["subscribe"], &["s"]).token
+}
+
+fn read_on(client: &Client, read: &mut Vec<String>) {
+    loop {
+        let lines = client.get(&format!("/v1/matches?after={}", read.len())).lines();
+        if lines.is_empty() {
+            return;
+        }
+        read.extend(lines);
+    }
+}
+
+/// Sends on from `second`, and compares all matches, of which some are `read` already, with `run`.
+pub fn finish_and_compare(server: &Server, seed: u64, second: u64, mut read: Vec<String>) {
+    // However slow the machine, there is enough to compare.
+    let last = second + 20;
+    for second in second..=last {
+        server.admin.send(&body(seed, second));
+    }
+    server.admin.ask("POST /v1/streams/s/seal", "").is(200);
+    read_on(&server.admin, &mut read);
+
+    std::fs::write(server.path("yards.csv"), ZONES).unwrap();
+    let events = String::from_iter((0..=last).map(|second| rows(seed, second)));
+    let expected = server.run(RULES, &format!("{HEADER}{events}"));
+    for rule in ["fast", "slow", "braked", "lost", "arrived"] {
+        assert!(expected.iter().any(|it| it.contains(rule)), "no match of {rule}");
+    }
+    assert_eq!(read.iter().zip(&expected).find(|(ours, theirs)| ours != theirs), None);
+    assert_eq!(read.len(), expected.len());
+    println!("{last} requests, {} matches", read.len());
+}
+
 #[test]
 fn killed_at_random_moments_the_event_base_is_what_run_gives() {
     let (kills, seed) = (setting("WAYSIDE_KILLS", 10), setting("WAYSIDE_SEED", 1));
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut server = Server::start("[streams]\ncheckpoint_bytes = 20000");
-    server.admin.ask("PUT /v1/streams/s", r#"{"clock": "recorded", "lateness": "2 s"}"#).is(201);
-    server.admin.ask("PUT /v1/uploads/yards.csv", ZONES).is(201);
-    server.admin.subscribe("r", RULES);
-    let other = server.admin.add_user("other", &["subscribe"], &["s"]).token;
-
-    let (mut second, mut read, mut cursor) = (0, Vec::new(), 0);
-    let mut read_on = |client: &Client| {
-        loop {
-            let lines = client.get(&format!("/v1/matches?after={cursor}")).lines();
-            cursor += lines.len();
-            if lines.is_empty() {
-                return;
-            }
-            read.extend(lines);
-        }
-    };
+    let other = set_up(&server.admin);
+    let (mut second, mut read) = (0, Vec::new());
     for _ in 0..kills {
         let (sender, meddler) = (server.admin.clone(), server.admin.with_token(&other));
         thread::scope(|scope| {
@@ -91,23 +121,7 @@ fn killed_at_random_moments_the_event_base_is_what_run_gives() {
             second = sending.join().unwrap();
         });
         server.start_again();
-        read_on(&server.admin);
+        read_on(&server.admin, &mut read);
     }
-    // However slow the machine, there is enough to compare.
-    let last = second + 20;
-    for second in second..=last {
-        server.admin.send(&format!("{HEADER}{}", rows(seed, second)));
-    }
-    server.admin.ask("POST /v1/streams/s/seal", "").is(200);
-    read_on(&server.admin);
-
-    std::fs::write(server.path("yards.csv"), ZONES).unwrap();
-    let events = String::from_iter((0..=last).map(|second| rows(seed, second)));
-    let expected = server.run(RULES, &format!("{HEADER}{events}"));
-    for rule in ["fast", "slow", "braked", "lost", "arrived"] {
-        assert!(expected.iter().any(|it| it.contains(rule)), "no match of {rule}");
-    }
-    assert_eq!(read.iter().zip(&expected).find(|(ours, theirs)| ours != theirs), None);
-    assert_eq!(read.len(), expected.len());
-    println!("{kills} kills, {last} requests, {} matches", read.len());
+    finish_and_compare(&server, seed, second, read);
 }

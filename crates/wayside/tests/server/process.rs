@@ -25,6 +25,7 @@ pub fn command(folder: &Path) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", r#"trap '' XFSZ; exec "$0" "$@""#, env!("CARGO_BIN_EXE_wayside")]);
     command.current_dir(folder).stdin(Stdio::null()).env_remove("WAYSIDE_ADMIN_TOKEN");
+    command.env_remove("WAYSIDE_TOKEN").env_remove("WAYSIDE_DATABASE");
     command
 }
 
@@ -39,7 +40,17 @@ pub fn serve_command(folder: &Path) -> Command {
         "--config",
         "wayside.toml",
     ]);
+    command.envs(crate::postgres::imposed_on(folder).map(|url| ("WAYSIDE_DATABASE", url)));
     command
+}
+
+/// The message of a command that must fail with this status.
+#[track_caller]
+pub fn fails(command: &mut Command, status: i32, cause: &str) -> String {
+    let output = command.output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(status) && message.contains(cause), "{message}");
+    message
 }
 
 fn spawn(folder: &Path, token: Option<&str>) -> (Child, Client, String) {
@@ -49,7 +60,9 @@ fn spawn(folder: &Path, token: Option<&str>) -> (Child, Client, String) {
     let mut child = command.spawn().unwrap();
     let mut printed = String::new();
     for line in BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap) {
-        if let Some(address) = line.strip_prefix("listening on http://") {
+        if let Some(address) =
+            line.strip_prefix("listening on ").and_then(|it| it.rsplit('/').next())
+        {
             let client = Client { address: address.parse().unwrap(), token: ADMIN_TOKEN.into() };
             return (child, client, printed);
         }
@@ -87,9 +100,13 @@ impl Server {
 
     /// Gives its exit status.
     pub fn signal(&mut self, name: &str) -> Option<i32> {
+        self.send_signal(name);
+        self.child.wait().unwrap().code()
+    }
+
+    pub fn send_signal(&self, name: &str) {
         let line = format!("kill -s {name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
-        self.child.wait().unwrap().code()
     }
 
     /// Stands in for a full disk: from now on, no file of the server's is written past `bytes`.

@@ -1,7 +1,7 @@
 //! `wayside serve`.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use wayside_server::{Notice, Settings};
@@ -10,7 +10,8 @@ use crate::{Failure, print};
 
 #[derive(Args)]
 #[command(after_help = "WAYSIDE_ADMIN_TOKEN sets the first administrator's token. \
-    Without it, one is made at the first start and shown once.")]
+    Without it, one is made at the first start and shown once. \
+    WAYSIDE_DATABASE is the URL of a PostgreSQL database to use in place of SQLite.")]
 pub struct Serve {
     /// The folder for all that the server keeps; it is made if need be
     #[arg(long, value_name = "DIR", required_unless_present = "config")]
@@ -24,12 +25,9 @@ pub struct Serve {
 }
 
 pub fn serve(arguments: Serve) -> Result<(), Failure> {
-    let mut settings =
-        arguments.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
-    settings.data = arguments.data.or(settings.data);
+    let mut settings = settings(arguments.config.as_deref(), arguments.data)?;
     settings.listen = arguments.listen.or(settings.listen);
-    let token = std::env::var_os("WAYSIDE_ADMIN_TOKEN").filter(|it| !it.is_empty());
-    let token = token.as_ref().map(|it| it.to_string_lossy());
+    let token = variable("WAYSIDE_ADMIN_TOKEN");
     // A service may have no standard output, and must run all the same.
     let tell = |notice: Notice<'_>| {
         let _ = match notice {
@@ -40,6 +38,18 @@ pub fn serve(arguments: Serve) -> Result<(), Failure> {
         };
     };
     Ok(wayside_server::serve(settings, token.as_deref(), tell)?)
+}
+
+/// Those of the file, with what the command and the environment override.
+pub fn settings(config: Option<&Path>, data: Option<PathBuf>) -> Result<Settings, Failure> {
+    let mut settings = config.map(Settings::read).transpose()?.unwrap_or_default();
+    settings.data = data.or(settings.data);
+    settings.database = variable("WAYSIDE_DATABASE").or(settings.database);
+    Ok(settings)
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).filter(|it| !it.is_empty()).map(|it| it.to_string_lossy().into())
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
