@@ -16,6 +16,7 @@ mod edge;
 mod evidence;
 mod feeds;
 mod folder;
+mod listen;
 mod metrics;
 mod outbound;
 mod outlets;

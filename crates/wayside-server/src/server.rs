@@ -5,12 +5,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
 use tracing::{error, info, warn};
 use wayside_runtime::RunError;
 
 use crate::app::App;
+use crate::listen::Listener;
 use crate::settings::{LogFormat, Settings};
 use crate::times::now;
 use crate::{edge, feeds, outlets, routes};
@@ -58,18 +57,11 @@ pub(crate) fn serve_with(
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build();
     let runtime = runtime.map_err(RunError::io("start threads"))?;
-    let wanted = settings.address();
-    let listen = || {
-        let listener = runtime.block_on(TcpListener::bind(wanted))?;
-        Ok((listener.local_addr()?, listener))
-    };
-    let (address, listener) = listen().map_err(RunError::io(format!("listen on {wanted}")))?;
+    let listener = runtime.block_on(Listener::bind(&settings))?;
+    let address = listener.address;
 
     let app = App::open(&data, settings)?;
     app.appoint_admin(admin_token)?.iter().for_each(|token| tell(Notice::AdminToken(token)));
-    if !address.ip().is_loopback() {
-        warn!(%address, "tokens and events travel unencrypted; put a proxy with TLS in front");
-    }
     {
         let _within = runtime.enter();
         feeds::start(&app)?;
@@ -82,9 +74,9 @@ pub(crate) fn serve_with(
         tell(Notice::Listening(address));
         info!(%address, streams = app.streams().len(), "ready");
         tokio::spawn(expire_matches(app.clone()));
-        let served = answer(listener, &app, signal).await;
+        answer(listener, &app, signal).await;
         outlets::stop(&app).await;
-        served
+        Ok(())
     });
     runtime.shutdown_background();
     let stopped = Vec::from_iter(app.streams().iter().map(|stream| stream.stop()));
@@ -127,16 +119,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-async fn answer(
-    listener: TcpListener,
-    app: &Arc<App>,
-    signal: impl Future<Output = ()>,
-) -> io::Result<()> {
-    // An alert is small, and must not wait for more to fill its packet.
-    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let watcher = app.clone();
-    let server = axum::serve(listener, routes::router(app.clone()))
-        .with_graceful_shutdown(async move { watcher.stopping().await });
+async fn answer(listener: Listener, app: &Arc<App>, signal: impl Future<Output = ()>) {
     let deadline = async {
         signal.await;
         info!("shutting down");
@@ -145,8 +128,8 @@ async fn answer(
         warn!("requests that are still under way are cut off");
     };
     tokio::select! {
-        served = server => served,
-        () = deadline => Ok(()),
+        () = listener.serve(app, routes::router(app.clone())) => {}
+        () = deadline => {}
     }
 }
 
@@ -156,6 +139,7 @@ async fn expire_matches(app: Arc<App>) {
     loop {
         let app = app.clone();
         let expired = tokio::task::spawn_blocking(move || {
+            app.store.hold()?;
             app.store.expire_matches(now() - keep, app.edge.holds_back())
         });
         if let Ok(Err(error)) = expired.await {

@@ -14,6 +14,7 @@ use wayside_runtime::RunError;
 use crate::brokers::Broker;
 use crate::console::ConsoleSettings;
 use crate::edge::EdgeSettings;
+use crate::listen::{ConnectionSettings, TlsSettings};
 use crate::outbound::OutboundSettings;
 use crate::store::Place;
 use crate::times::Period;
@@ -25,6 +26,8 @@ pub struct Settings {
     pub listen: Option<SocketAddr>,
     /// The URL of PostgreSQL. With none, the database is SQLite in the data folder.
     pub database: Option<String>,
+    pub(crate) tls: Option<TlsSettings>,
+    pub(crate) connections: ConnectionSettings,
     pub(crate) log: Log,
     pub(crate) keep: Keep,
     pub(crate) streams: Streams,
@@ -146,6 +149,11 @@ impl Settings {
         settings.folder = path.parent().unwrap_or(path).into();
         settings.data = settings.data.map(|data| settings.folder.join(data));
         Ok(settings)
+    }
+
+    /// `http` or `https`.
+    pub fn scheme(&self) -> &'static str {
+        if self.tls.is_some() { "https" } else { "http" }
     }
 
     pub(crate) fn remote(&self) -> Result<Option<Place>, RunError> {

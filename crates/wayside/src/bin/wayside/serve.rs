@@ -27,14 +27,16 @@ pub struct Serve {
 pub fn serve(arguments: Serve) -> Result<(), Failure> {
     let mut settings = settings(arguments.config.as_deref(), arguments.data)?;
     settings.listen = arguments.listen.or(settings.listen);
-    let token = variable("WAYSIDE_ADMIN_TOKEN");
+    let (token, scheme) = (variable("WAYSIDE_ADMIN_TOKEN"), settings.scheme());
     // A service may have no standard output, and must run all the same.
     let tell = |notice: Notice<'_>| {
         let _ = match notice {
             Notice::AdminToken(token) => {
                 print(format_args!("the administrator's token, shown only now: {token}\n"))
             }
-            Notice::Listening(address) => print(format_args!("listening on http://{address}\n")),
+            Notice::Listening(address) => {
+                print(format_args!("listening on {scheme}://{address}\n"))
+            }
         };
     };
     Ok(wayside_server::serve(settings, token.as_deref(), tell)?)
