@@ -30,6 +30,7 @@ pub struct App {
     pub edge: Edge,
     /// Held while a user or a stream is made or changed. It is taken before any account's lock.
     pub administration: Mutex<()>,
+    pub backing_up: Arc<tokio::sync::Mutex<()>>,
     pub is_stopping: watch::Sender<bool>,
     last_subscription: AtomicU64,
     streams: Mutex<BTreeMap<String, Arc<Stream>>>,
@@ -51,6 +52,7 @@ impl App {
             outlets: Outlets::default(),
             edge: Edge::default(),
             administration: Mutex::default(),
+            backing_up: Arc::default(),
             is_stopping: watch::Sender::new(false),
             streams: Mutex::default(),
         });

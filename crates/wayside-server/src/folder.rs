@@ -4,21 +4,26 @@ use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 
 use wayside_model::suggest::printable;
 use wayside_runtime::RunError;
 use wayside_runtime::live::sync_name;
 
+use crate::lock;
 use crate::store::{Pairing, Place, Store};
 
 const UNFINISHED: &str = ".unfinished-upload-";
+const DATABASE: &str = "wayside.db";
 /// In place of `wayside.db`, it says which database in PostgreSQL is this folder's.
 const PAIRING: &str = "postgresql";
+const RESTORING: &str = "unfinished-restore";
 
 pub struct DataFolder {
     path: PathBuf,
     /// The system lets go of it however the process ends.
     _lock: File,
+    sweeping: Mutex<()>,
 }
 
 impl DataFolder {
@@ -32,9 +37,48 @@ impl DataFolder {
                 TryLockError::WouldBlock => io::Error::other("another server is using it"),
                 TryLockError::Error(cause) => cause,
             })?;
-            Ok(DataFolder { path: path.into(), _lock: lock })
+            if path.join(RESTORING).exists() {
+                return Err(io::Error::other("a restore broke off; empty it, and restore again"));
+            }
+            let folder = DataFolder { path: path.into(), _lock: lock, sweeping: Mutex::default() };
+            folder.drop_pins();
+            Ok(folder)
         };
         open().map_err(cannot_open(path))
+    }
+
+    pub fn open_existing(path: &Path) -> Result<DataFolder, RunError> {
+        match path.join(DATABASE).exists() || path.join(PAIRING).exists() {
+            true => DataFolder::open(path),
+            false => Err(cannot_open(path)(io::Error::other("no server has used it"))),
+        }
+    }
+
+    /// Lets `restore` fill an empty folder and pair it with a database. No server opens the folder
+    /// until that has succeeded, and if it fails the folder is empty again.
+    pub fn fill(
+        path: &Path,
+        remote: Option<Place>,
+        restore: impl FnOnce(
+            &DataFolder,
+            Place,
+            &dyn Fn(Pairing) -> io::Result<()>,
+        ) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        if names_in(path).map_err(cannot_open(path))?.iter().any(|it| it != "lost+found") {
+            return Err(cannot_open(path)(io::Error::other("it is not empty")));
+        }
+        let (folder, mark, is_remote) =
+            (DataFolder::open(path)?, path.join(RESTORING), remote.is_some());
+        let pair = |it: Pairing| if is_remote { folder.note_pairing(&it) } else { Ok(()) };
+        let marked = touch(&mark).and_then(|_| sync_name(&mark)).map_err(cannot_open(path));
+        if let Err(error) = marked.and_then(|()| restore(&folder, folder.place(remote)?, &pair)) {
+            ["streams", "uploads"].iter().for_each(|it| _ = fs::remove_dir_all(path.join(it)));
+            let files = [DATABASE, "wayside.db-wal", "wayside.db-shm", PAIRING, RESTORING, "lock"];
+            files.iter().for_each(|it| _ = fs::remove_file(path.join(it)));
+            return Err(error);
+        }
+        fs::remove_file(&mark).and_then(|()| sync_name(&mark)).map_err(cannot_open(path))
     }
 
     /// Opens its database, which is `remote` or else within it. Another would take the logs for
@@ -102,8 +146,30 @@ impl DataFolder {
         Ok(names.iter().filter_map(|it| it.parse().ok()).collect())
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where a backup that is under way keeps its links.
+    pub fn pins(&self) -> PathBuf {
+        self.path.join("unfinished-backup")
+    }
+
+    pub fn drop_pins(&self) {
+        match fs::remove_dir_all(self.pins()) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                tracing::warn!(%error, "cannot remove the links of a backup");
+            }
+            _ => {}
+        }
+    }
+
+    pub fn delay_sweeps(&self) -> MutexGuard<'_, ()> {
+        lock(&self.sweeping)
+    }
+
     pub fn database(&self) -> PathBuf {
-        self.path.join("wayside.db")
+        self.path.join(DATABASE)
     }
 
     pub fn uploads(&self) -> PathBuf {
@@ -134,6 +200,7 @@ impl DataFolder {
 
     /// Removes the files of `owner` that are not `needed`, or with no owner all such files.
     pub fn sweep_uploads(&self, owner: Option<u64>, needed: &HashSet<String>) {
+        let _sweeping = self.delay_sweeps();
         let prefix = owner.map(|owner| format!("{owner}-")).unwrap_or_default();
         for entry in fs::read_dir(self.uploads()).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -166,12 +233,16 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
 
 /// The data folder may be one that held other things before, and those stay.
 fn is_upload(file: &str) -> bool {
-    let is_stored = |(owner, hash): (&str, &str)| owner.parse::<u64>().is_ok() && hash.len() == 64;
-    file.starts_with(UNFINISHED) || file.split_once('-').is_some_and(is_stored)
+    file.starts_with(UNFINISHED) || is_stored_upload(file)
+}
+
+pub fn is_stored_upload(file: &str) -> bool {
+    let is_hash = |text: &str| text.len() == 64 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    file.split_once('-').is_some_and(|(owner, hash)| owner.parse::<u64>().is_ok() && is_hash(hash))
 }
 
 /// Opens a file, which if it is new is for this account's eyes only.
-fn touch(path: &Path) -> io::Result<File> {
+pub fn touch(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -179,7 +250,7 @@ fn touch(path: &Path) -> io::Result<File> {
 }
 
 /// Makes a folder and those above it, for this account's eyes only, so that they outlast a power cut.
-fn make_private(path: &Path) -> io::Result<()> {
+pub fn make_private(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
     make_private(parent)?;

@@ -32,6 +32,7 @@ mod times;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use backup::{back_up, download_backup, restore};
 pub use demo::demo;
 pub use rehearsal::{Rehearsal, Script, rehearse};
 pub use server::{Notice, serve};

@@ -44,8 +44,7 @@ pub(crate) fn serve_with(
     begin: impl FnOnce(&Arc<App>, SocketAddr) -> Result<(), RunError>,
 ) -> Result<(), RunError> {
     let refuse = |why: &str| RunError::NotUnderstood(why.into());
-    let data = settings.data.clone();
-    let data = data.ok_or_else(|| refuse("name a data folder with `--data DIR`"))?;
+    let data = settings.data()?.to_owned();
     if admin_token.is_some_and(|it| it.is_empty() || !it.bytes().all(|it| it.is_ascii_graphic())) {
         return Err(refuse(
             "the administrator's token must be ASCII with no spaces, and not empty",

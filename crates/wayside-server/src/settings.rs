@@ -156,6 +156,11 @@ impl Settings {
         if self.tls.is_some() { "https" } else { "http" }
     }
 
+    pub(crate) fn data(&self) -> Result<&Path, RunError> {
+        let missing = || RunError::NotUnderstood("name a data folder with `--data DIR`".into());
+        self.data.as_deref().ok_or_else(missing)
+    }
+
     pub(crate) fn remote(&self) -> Result<Option<Place>, RunError> {
         self.database.as_ref().map(|url| Place::of_url(url, &self.folder)).transpose()
     }

@@ -22,6 +22,7 @@
 
 pub mod counts;
 mod db;
+mod dump;
 pub mod edges;
 pub mod feeds;
 mod matches;
@@ -38,14 +39,15 @@ mod uploads;
 mod users;
 mod value;
 
-use std::fmt;
 use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
+use std::{fmt, io};
 
 use wayside_runtime::RunError;
 
 use self::db::Db;
+pub use self::dump::{Loader, Snapshot, Table};
 pub use self::matches::{Filter, StoredMatch};
 pub use self::occasions::Source;
 pub use self::place::Place;
@@ -80,15 +82,21 @@ impl fmt::Display for StoreError {
     }
 }
 
-impl From<std::io::Error> for StoreError {
-    fn from(error: std::io::Error) -> StoreError {
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> StoreError {
         StoreError::of(error)
+    }
+}
+
+impl From<StoreError> for io::Error {
+    fn from(error: StoreError) -> io::Error {
+        io::Error::other(error.0)
     }
 }
 
 impl From<StoreError> for RunError {
     fn from(error: StoreError) -> RunError {
-        RunError::io("use the database")(std::io::Error::other(error.0))
+        RunError::io("use the database")(error.into())
     }
 }
 
@@ -140,6 +148,15 @@ fn random_name() -> Stored<String> {
     Ok(hex(&random))
 }
 
+fn prepare(db: &Db, pair: impl FnOnce(Pairing) -> io::Result<()>) -> Stored<()> {
+    migrate(db, MIGRATIONS.len())?;
+    let sql = "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+    db.execute(sql, values!["identity", random_name()?])?;
+    let is_new = db.execute(sql, values!["folder", random_name()?])? > 0;
+    let name = db.value("SELECT value FROM facts WHERE name = 'folder'", &[])?;
+    Ok(pair(Pairing { name, is_new })?)
+}
+
 impl Store {
     /// In SQLite.
     pub fn open(path: &Path) -> Stored<Store> {
@@ -147,19 +164,9 @@ impl Store {
     }
 
     /// Nothing changes unless `pair` agrees, which is told how the database knows its data folder.
-    pub fn open_at(
-        place: Place,
-        pair: impl FnOnce(Pairing) -> std::io::Result<()>,
-    ) -> Stored<Store> {
+    pub fn open_at(place: Place, pair: impl FnOnce(Pairing) -> io::Result<()>) -> Stored<Store> {
         let store = Store::unopened(place);
-        store.write(|db| {
-            migrate(db, MIGRATIONS.len())?;
-            let sql = "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-            db.execute(sql, values!["identity", random_name()?])?;
-            let is_new = db.execute(sql, values!["folder", random_name()?])? > 0;
-            let name = db.value("SELECT value FROM facts WHERE name = 'folder'", &[])?;
-            Ok(pair(Pairing { name, is_new })?)
-        })?;
+        store.write(|db| prepare(db, pair))?;
         Ok(store)
     }
 
