@@ -313,6 +313,7 @@ fn deliver(passage: Passage, sink: &mut dyn MatchSink) -> Result<(), RunError> {
     if let Some(doubt) = passage.stats.speed_doubt() {
         return Err(RunError::SpeedUnit(doubt));
     }
+    sink.pass(&passage.epoch);
     let all = passage.matches.iter().flatten();
     let matches = if sink.needs_order() { Match::sorted(all) } else { all.collect() };
     if matches.is_empty() { Ok(()) } else { sink.write(&matches) }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use wayside_engine::{Options, Plan, Stats};
+use wayside_engine::{Epoch, Options, Plan, Stats};
 use wayside_io::{ReadCounts, Reject};
 use wayside_lang::program::Program;
 use wayside_model::matches::Match;
@@ -50,6 +50,9 @@ impl Default for Settings {
 /// Unless the input is a stream, it must hold back what it gets until the run has succeeded.
 pub trait MatchSink: Send {
     fn write(&mut self, matches: &[&Match]) -> Result<(), RunError>;
+
+    /// Shows it events, in order, before the matches that they complete.
+    fn pass(&mut self, _epoch: &Epoch) {}
 
     /// Drops all that it has got, because the run starts again.
     fn restart(&mut self) -> Result<(), RunError>;

@@ -1,6 +1,10 @@
 // The page that `wayside run --report` writes.
 
 import "../styles/theme.css";
-import { MapView } from "../map/view";
+import "../map/map.css";
+import "../console/styles/controls.css";
+import "./page.css";
+import "./parts.css";
+import { showPage } from "./Page";
 
-new MapView(document.body.appendChild(document.createElement("div")), "degrees");
+showPage();

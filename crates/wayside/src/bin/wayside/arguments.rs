@@ -102,6 +102,9 @@ pub struct Run {
     /// Write the matches here; the file appears whole or not at all
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Also write one page with a map, a timeline and the matches; it needs no network
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Print only how many matches each rule has
     #[arg(long)]
     pub count: bool,

@@ -12,6 +12,7 @@ mod explain;
 mod inspect;
 mod library;
 mod recording;
+mod report;
 mod rules;
 mod run;
 #[cfg(feature = "server")]

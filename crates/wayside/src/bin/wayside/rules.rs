@@ -53,7 +53,6 @@ impl RulesFile<'_> {
         }
     }
 
-    #[cfg(feature = "server")]
     pub fn source(&self) -> &str {
         &self.source
     }

@@ -12,9 +12,10 @@ use wayside_runtime::{Inputs, RunError, Settings, Warning, counted};
 
 use crate::arguments::{self, Run, SpeedLimit};
 use crate::destination::Destination;
+use crate::report::{Account, Report};
 use crate::rules::RulesFile;
 use crate::signals::Signals;
-use crate::sinks::Printer;
+use crate::sinks::{Both, Printer};
 use crate::watcher::Watcher;
 use crate::{Failure, terminal};
 
@@ -27,6 +28,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
     let named = program.files.iter().map(|name| arguments.rules.with_file_name(name));
     refuse_to_overwrite(arguments, named.chain(inputs.files().iter().cloned()))?;
 
+    let mut report = arguments.report.as_deref().map(|it| Report::new(it, &program)).transpose()?;
     let is_stream = inputs.is_stream();
     let destination = Destination::new(arguments.output.as_deref(), is_stream, true)?;
     if is_stream && destination.is_held() && !arguments.quiet {
@@ -42,7 +44,8 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
         arguments.rejects.as_deref().map(|path| Destination::new(Some(path), is_stream, false));
     let mut watcher = Watcher::new(rejects.transpose()?, is_stream, arguments);
     let columns = inputs.describe_columns(&program);
-    terminal::remarks(&inputs.remarks(&program), arguments.quiet);
+    let remarks = inputs.remarks(&program);
+    terminal::remarks(&remarks, arguments.quiet);
     // A run over files can be repeated, but what a stream has brought cannot.
     let signals = Signals::default();
     if is_stream {
@@ -55,12 +58,23 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
         ..settings(arguments.threads, &arguments.limit)
     };
 
-    let result = wayside_runtime::run(&program, inputs, &settings, &mut printer, &mut watcher);
+    let mut sink = Both(&mut printer, report.as_mut());
+    let result = wayside_runtime::run(&program, inputs, &settings, &mut sink, &mut watcher);
     // The rejects matter most when the run has failed.
     let kept_rejects = watcher.finish();
-    let summary = result?;
-    kept_rejects?;
-    let matches = printer.finish(&program)?;
+    let summary = result.and_then(|summary| kept_rejects.map(|()| summary)).inspect_err(|_| {
+        // A stream whose reader has had enough ends with no other word.
+        if is_stream && report.is_some() {
+            terminal::note("no report is written, because the run was cut short");
+        }
+    })?;
+    // Neither is lost if the other cannot be written.
+    let printed = printer.finish(&program);
+    if let Some(report) = report {
+        let (source, columns, remarks) = (file.source(), columns.as_deref(), &remarks);
+        report.finish(&Account { arguments, source, columns, remarks, summary: &summary })?;
+    }
+    let matches = printed?;
 
     let mut placed = Vec::new();
     for warning in summary.warnings {
@@ -127,7 +141,8 @@ fn refuse_to_overwrite(
     let read = named.chain([arguments.rules.clone()]);
     let mut in_use: Vec<_> =
         read.filter_map(|path| resolve(path.ancestors().find(|it| it.exists())?)).collect();
-    for (flag, path) in [("--output", &arguments.output), ("--rejects", &arguments.rejects)] {
+    let Run { output, rejects, report, .. } = arguments;
+    for (flag, path) in [("--output", output), ("--rejects", rejects), ("--report", report)] {
         let Some(path) = path.as_deref().filter(|path| path.is_file() || !path.exists()) else {
             continue;
         };

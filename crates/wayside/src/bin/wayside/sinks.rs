@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use wayside_engine::Epoch;
 use wayside_io::MatchWriter;
 use wayside_lang::program::Program;
 use wayside_model::matches::Match;
@@ -80,5 +81,29 @@ impl MatchSink for Printer {
 
     fn needs_order(&self) -> bool {
         self.writers.is_some()
+    }
+}
+
+/// Gives all to the first, and to the second if there is one.
+pub struct Both<'a, A, B>(pub &'a mut A, pub Option<&'a mut B>);
+
+impl<A: MatchSink, B: MatchSink> MatchSink for Both<'_, A, B> {
+    fn write(&mut self, matches: &[&Match]) -> Result<(), RunError> {
+        self.0.write(matches)?;
+        self.1.iter_mut().try_for_each(|second| second.write(matches))
+    }
+
+    fn pass(&mut self, epoch: &Epoch) {
+        self.0.pass(epoch);
+        self.1.iter_mut().for_each(|second| second.pass(epoch));
+    }
+
+    fn restart(&mut self) -> Result<(), RunError> {
+        self.0.restart()?;
+        self.1.iter_mut().try_for_each(|second| second.restart())
+    }
+
+    fn needs_order(&self) -> bool {
+        self.0.needs_order() || self.1.as_ref().is_some_and(|second| second.needs_order())
     }
 }

@@ -1,0 +1,51 @@
+// The timeline's bars. They begin and end where the bins of unlisted matches do, so that the counts
+// for any stretch of whole bars are exact.
+
+import type { Colour } from "../map/scene";
+import { colourOf, facts, rows, type Span } from "./data";
+import { chosenRules, eachCount, isAmong, zoom } from "./state";
+import { roundStep } from "./time";
+
+export interface Bars {
+  from: number;
+  step: number;
+  /** For each bar, its matches by colour. */
+  stacks: Map<Colour, number>[];
+  totals: number[];
+  /** For each bar, the input's events. */
+  events: number[];
+}
+
+function wholeRun(): Span {
+  const [first, last] = facts.span ?? [0, 0];
+  return [Math.min(first, rows[0]?.at ?? first), Math.max(last, rows.at(-1)?.at ?? last) + 1];
+}
+
+export function barsOf(most: number): Bars {
+  const [start, end] = zoom.value ?? wholeRun();
+  const unit = facts.left_out.bins.length > 0 ? facts.left_out.width : 1;
+  const step = roundStep((end - start) / most, unit);
+  const from = Math.floor(start / step) * step;
+  const stacks = Array.from(
+    { length: Math.ceil((end - from) / step) },
+    () => new Map<Colour, number>(),
+  );
+  const [totals, events, rules] = [stacks.map(() => 0), stacks.map(() => 0), chosenRules.value];
+  eachCount((rule, time, count) => {
+    const bar = Math.floor((time - from) / step);
+    const [stack, colour] = [stacks[bar], colourOf(rule)];
+    if (!stack || !isAmong(rules, rule)) return;
+    stack.set(colour, (stack.get(colour) ?? 0) + count);
+    totals[bar] = (totals[bar] ?? 0) + count;
+  });
+  const { width, bins } = facts.activity;
+  for (const [, bin, count] of bins) {
+    // A bin's events are shared among the bars that it overlaps.
+    const [low, high] = [(bin * width - from) / step, ((bin + 1) * width - from) / step];
+    for (let bar = Math.max(0, Math.floor(low)); bar < Math.min(events.length, high); bar++) {
+      const share = (Math.min(high, bar + 1) - Math.max(low, bar)) / (high - low);
+      events[bar] = (events[bar] ?? 0) + count * share;
+    }
+  }
+  return { from, step, stacks, totals, events };
+}
