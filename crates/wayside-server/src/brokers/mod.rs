@@ -79,6 +79,7 @@ impl Publisher {
         };
         match &mut connection {
             Connection::Mqtt(link, inbox) => tokio::select! {
+                biased;
                 published = link.publish(&self.topic, messages) => published?,
                 fault = inbox.lost() => return Err(fault),
             },

@@ -14,8 +14,9 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::client::Reply;
 use crate::eventually;
 use crate::process::{Server, serve_command};
 
@@ -74,6 +75,30 @@ fn assert_as_run(server: &Server, count: u64) {
     let found = server.admin.get("/v1/matches?limit=100000").lines();
     assert_eq!(found.iter().zip(&expected).find(|(ours, theirs)| ours != theirs), None);
     assert_eq!(found.len(), expected.len());
+}
+
+/// As the outlet `o`, to the broker `b`.
+fn put_outlet(server: &Server, topic: &str) -> Reply {
+    let settings = json!({"broker": "b", "topic": topic, "after": 0});
+    server.admin.ask("PUT /v1/outlets/o", settings.to_string())
+}
+
+fn await_outlet(server: &Server, is_there: impl Fn(&Value) -> bool) -> Value {
+    eventually(|| Some(server.admin.get("/v1/outlets/o").is(200)).filter(&is_there))
+}
+
+fn await_delivery(server: &Server, cursor: u64) {
+    await_outlet(server, |it| it["cursor"] == cursor);
+}
+
+fn await_outlet_fault(server: &Server, cause: &str) -> Value {
+    await_outlet(server, |it| it["fault"].to_string().contains(cause))
+}
+
+/// Of an outlet's messages.
+fn cursors(messages: &[String]) -> Vec<u64> {
+    let cursor = |it: &String| serde_json::from_str::<Value>(it).unwrap()["cursor"].as_u64();
+    messages.iter().map(|it| cursor(it).unwrap()).collect()
 }
 
 #[test]

@@ -181,7 +181,11 @@ impl Link {
                 notices.push(notice.map_err(|it| failed(&it))?);
             }
             for notice in notices {
-                notice.wait_completion_async().await.map_err(|it| failed(&it))?;
+                // A broker may close the connection after a refusal, which is then the better cause.
+                notice.wait_completion_async().await.map_err(|error| match error {
+                    mqtt::PublishNoticeError::Recv => self.fault.cause(),
+                    error => format!("the broker refused a message: {}: {error}", quote(topic)),
+                })?;
             }
             Ok(())
         })

@@ -86,7 +86,7 @@ public class Cluster {
             }
             case "empty" -> admin.deleteRecords(
                     Map.of(new TopicPartition(topic, number), RecordsToDelete.beforeOffset(-1))).all().get();
-            case "read" -> read(topic, number);
+            case "read" -> read(topic);
             default -> throw new IllegalArgumentException(words[0]);
         }
     }
@@ -98,21 +98,21 @@ public class Cluster {
         return new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
     }
 
-    /** Prints the first values, if each is in the partition that Kafka's producer gives its key. */
-    static void read(String topic, int count) {
+    /** Prints all values, if each is in the partition that Kafka's producer gives its key. */
+    static void read(String topic) {
         try (var consumer = new KafkaConsumer<>(client, new StringDeserializer(), new StringDeserializer())) {
             var partitions = consumer.partitionsFor(topic).stream()
                     .map(it -> new TopicPartition(topic, it.partition())).toList();
             consumer.assign(partitions);
             consumer.seekToBeginning(partitions);
-            for (int seen = 0, tries = 0; seen < count && tries < 600; tries++) {
+            var ends = consumer.endOffsets(partitions);
+            while (partitions.stream().anyMatch(it -> consumer.position(it) < ends.get(it))) {
                 for (var record : consumer.poll(Duration.ofMillis(100))) {
                     int hash = Utils.murmur2(record.key().getBytes(StandardCharsets.UTF_8));
                     if (Utils.toPositive(hash) % partitions.size() != record.partition()) {
                         throw new IllegalStateException("the wrong partition for " + record.key());
                     }
                     OUT.println(record.value());
-                    seen++;
                 }
             }
         }

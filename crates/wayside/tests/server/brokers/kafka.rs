@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::cluster::Cluster;
-use super::{RULES, assert_as_run, kill_while_it_reads, traffic};
+use super::{
+    RULES, assert_as_run, await_delivery, await_outlet_fault, cursors, kill_while_it_reads,
+    put_outlet, traffic,
+};
 use crate::eventually;
 use crate::feeds::SEEN;
 use crate::process::Server;
@@ -41,16 +44,37 @@ fn kills_of_the_server_and_a_restart_of_the_broker_lose_nothing(cluster: &mut Cl
     kill_while_it_reads(&mut server);
     eventually(|| (server.admin.health()["newest"] == 599.9).then_some(()));
 
-    cluster.order("stop");
-    server.admin.await_feed("state", "down");
-    server.kill();
-    cluster.order("start");
-    server.start_again();
+    outlet_outlasts(cluster, |cluster| {
+        cluster.order("stop");
+        server.admin.await_feed("state", "down");
+    });
     cluster.send("fleet", traffic(6000..6100).into_iter().map(|it| (1, it)));
     eventually(|| (server.admin.health()["newest"] == 609.9).then_some(()));
     cluster.order("grow fleet 4");
     cluster.send("fleet", traffic(6100..6200).into_iter().map(|it| (3, it)));
     assert_as_run(&server, 6200);
+}
+
+/// `stop` stops the broker, which is running again afterwards.
+fn outlet_outlasts(cluster: &mut Cluster, stop: impl FnOnce(&mut Cluster)) {
+    cluster.order("create to.admin 5");
+    let server = Server::recorded(&(cluster.settings() + "outlet_topics = 'to.{user}'"));
+    // Their keys end at each place within a word of the hash.
+    for name in ["a", "bb", "ccc", "dddd"] {
+        server.admin.subscribe(name, SEEN);
+    }
+    put_outlet(&server, "to.admin").is(201);
+    server.admin.play(&traffic(0..50).join("\n"));
+    await_delivery(&server, 200);
+    stop(cluster);
+    server.admin.play(&traffic(50..100).join("\n"));
+    await_outlet_fault(&server, "the broker");
+    cluster.order("start");
+    await_delivery(&server, 400);
+    let mut delivered = cursors(&cluster.order("read to.admin"));
+    delivered.sort_unstable();
+    delivered.dedup();
+    assert_eq!(delivered, Vec::from_iter(1..=400));
 }
 
 fn gaps_in_the_offsets_hold_nothing_up(cluster: &mut Cluster) {

@@ -34,7 +34,7 @@ impl Mosquitto {
 
     /// Nobody may publish. With such a list, Mosquitto keeps nothing for a session that it restored.
     pub fn read_only() -> Mosquitto {
-        Mosquitto::with("acl_file access")
+        Mosquitto::with("acl_file access\nmax_queued_messages 1000")
     }
 
     fn with(setting: &str) -> Mosquitto {

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::mosquitto::{Mosquitto, PASSWORD};
-use super::{RULES, assert_as_run, kill_while_it_reads, traffic};
+use super::{
+    RULES, assert_as_run, await_delivery, await_outlet_fault, cursors, kill_while_it_reads,
+    put_outlet, traffic,
+};
 use crate::eventually;
 use crate::feeds::{SEEN, now};
 use crate::process::Server;
@@ -143,4 +146,39 @@ fn tls_needs_the_authority_the_certificate_and_the_password() {
         }
     }
     assert!(!std::fs::read_to_string(server.path("log")).unwrap().contains(PASSWORD));
+}
+
+#[test]
+#[ignore = "needs Mosquitto"]
+fn an_outlet_outlasts_a_restart_of_mosquitto() {
+    for version in VERSIONS {
+        let mut broker = Mosquitto::start();
+        let server =
+            Server::recorded(&(broker.settings(version) + "outlet_topics = 'to/{user}/*'"));
+        server.admin.subscribe("r", SEEN);
+        broker.receive("to/#", 0);
+        put_outlet(&server, "to/admin/all").is(201);
+        server.admin.play(&traffic(0..300).join("\n"));
+        await_delivery(&server, 300);
+        broker.stop();
+        server.admin.play(&traffic(300..600).join("\n"));
+        await_outlet_fault(&server, "the broker");
+        broker.start_again();
+        assert_eq!(cursors(&broker.receive("to/#", 600)), Vec::from_iter(1..=600));
+    }
+}
+
+#[test]
+#[ignore = "needs Mosquitto"]
+fn an_outlet_fails_when_the_broker_refuses_and_keeps_to_its_users_topics() {
+    let broker = Mosquitto::read_only();
+    put_outlet(&Server::recorded(&broker.settings("5")), "to/admin/a")
+        .refuses(400, "no `outlet_topics`");
+    let server = Server::recorded(&(broker.settings("5") + "outlet_topics = 'to/{user}/*'"));
+    server.admin.subscribe("r", SEEN);
+    put_outlet(&server, "to/administrator/a").refuses(400, "begin with `to/admin/`");
+    put_outlet(&server, "to/admin/#").refuses(400, "is not a topic");
+    put_outlet(&server, "to/admin/a").is(201);
+    server.admin.play(&event("a", 1)[0]);
+    assert_eq!(await_outlet_fault(&server, "NotAuthorized")["cursor"], 0);
 }
