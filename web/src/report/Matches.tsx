@@ -14,6 +14,10 @@ import { timeText, ZONE } from "./time";
 const [ROW, SPARE] = [30, 6];
 
 const hasValues = rows.some((it) => Object.keys(it.match.values).length > 0);
+const ruleWidth = facts.rules.reduce(
+  (most, it) => Math.max(most, it.count > 0 ? it.name.length : 0),
+  8,
+);
 const timeWidth = Math.max(
   8,
   ...[...rows.slice(0, 50), ...rows.slice(-50)].map((it) => timeText(it.at).length),
@@ -90,7 +94,7 @@ function Grid() {
       aria-label="Matches"
       aria-rowcount={list.length + 1}
       aria-activedescendant={row ? `row-${at}` : undefined}
-      style={{ "--time": `${timeWidth + 1}ch` }}
+      style={{ "--time": `${timeWidth + 1}ch`, "--rule": `${ruleWidth + 3}ch` }}
       onScroll={({ currentTarget }) => (top.value = currentTarget.scrollTop)}
       onKeyDown={onKeyDown}
     >
@@ -135,7 +139,7 @@ export function Matches() {
       <header class="bar">
         <h2>
           Matches{" "}
-          <span class="muted" role="status">
+          <span class="muted" aria-live="polite">
             {countText(count)}
             {count < total && ` of ${countText(total)}`}
           </span>

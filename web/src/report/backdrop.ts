@@ -57,9 +57,11 @@ function paint(pen: Pen, colour: string) {
     }
   }
   const most = Math.log(events.reduce((most, it) => Math.max(most, it), 8));
+  // Large squares would outweigh the zones beneath them.
+  const strength = Math.max(0.35, Math.min(1, 6 / across));
   const image = new ImageData(width, height);
   events.forEach((count, at) => {
-    if (count > 0) image.data[4 * at + 3] = 48 + (110 * Math.log(count)) / most;
+    if (count > 0) image.data[4 * at + 3] = strength * (48 + (110 * Math.log(count)) / most);
   });
   const context = Object.assign(stain, { width, height }).getContext("2d");
   if (!context) return;

@@ -16,6 +16,13 @@ export interface Bars {
   events: number[];
 }
 
+/** The least time from one of the input's instants to the next. */
+const pace = facts.activity.bins.reduce(
+  (least, [, bin], index, bins) =>
+    Math.min(least, (bin - (bins[index - 1]?.[1] ?? -Infinity)) * facts.activity.width),
+  Infinity,
+);
+
 function wholeRun(): Span {
   const [first, last] = facts.span ?? [0, 0];
   return [Math.min(first, rows[0]?.at ?? first), Math.max(last, rows.at(-1)?.at ?? last) + 1];
@@ -24,7 +31,9 @@ function wholeRun(): Span {
 export function barsOf(most: number): Bars {
   const [start, end] = zoom.value ?? wholeRun();
   const unit = facts.left_out.bins.length > 0 ? facts.left_out.width : 1;
-  const step = roundStep((end - start) / most, unit);
+  // Bars that are finer than the input would show it as a comb.
+  const least = Math.max((end - start) / most, Math.min(pace, (end - start) / 20));
+  const step = roundStep(least, unit);
   const from = Math.floor(start / step) * step;
   const stacks = Array.from(
     { length: Math.ceil((end - from) / step) },
