@@ -181,8 +181,9 @@ impl Sample {
         epochs
     }
 
-    /// The seconds that the net alone takes over its epochs, and the matches.
-    pub fn time(&self, program: &Program, epochs: &[Epoch]) -> (f64, usize) {
+    /// The seconds that the net alone takes over its epochs, and the matches of its last `own` rules.
+    pub fn time(&self, program: &Program, own: usize, epochs: &[Epoch]) -> (f64, usize) {
+        let first_own = (program.rules.len() - own) as u32;
         let plan = Plan::shared(
             Net::of(program),
             (*self.layout).clone(),
@@ -191,7 +192,10 @@ impl Sample {
         );
         let once = || {
             let (mut shards, began) = (Ensemble::new(plan.clone(), 1), Instant::now());
-            let matches = epochs.iter().map(|epoch| shards.run(epoch).len()).sum();
+            let matches = epochs
+                .iter()
+                .map(|epoch| shards.run(epoch).iter().filter(|it| it.rule >= first_own).count())
+                .sum();
             (began.elapsed().as_secs_f64(), matches)
         };
         // The first run builds the indexes of zones.

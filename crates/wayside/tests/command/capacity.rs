@@ -138,10 +138,29 @@ fn a_sample_in_any_form_is_measured_and_its_figures_add_up() {
         let number = |name: &str| report[name].as_f64().unwrap();
         assert_eq!(number("every"), every);
         assert!(0.0 < number("rate") && number("rate") < number("highest_rate"));
+        // Times of day soon run out, and then the stages cannot be tried together.
+        if sample.contains("fleet") {
+            assert_eq!(number("highest_rate"), number("together"));
+        }
         assert_eq!(number("vehicles"), (number("rate") * every).floor());
         // The stream found matches too, so the bodies held what the sample does.
         assert!(number("matches_per_event") > 0.0, "{report}");
         let costs = report["costliest"].as_array().unwrap();
         assert_eq!(costs.iter().map(|it| it["matches"].as_u64().unwrap()).sum::<u64>(), matches);
     }
+}
+
+#[cfg(feature = "server")]
+#[test]
+fn a_rule_that_reads_another_has_only_its_own_matches() {
+    let rules = "rule all each v when v() rule late each a: all when a(time after 15)";
+    let folder =
+        folder_with([("r.rules", rules), ("in.csv", "id,time,x,y\na,0,0,0\na,10,0,0\na,20,0,0\n")]);
+    let [rules, sample] =
+        ["r.rules", "in.csv"].map(|it| folder.path().join(it).display().to_string());
+    let report = report(&[&rules, &sample]);
+    let costs = report["costliest"].as_array().unwrap().iter();
+    let mut matches = Vec::from_iter(costs.map(|it| format!("{} {}", it["rules"], it["matches"])));
+    matches.sort();
+    assert_eq!(matches, [r#"["all"] 3"#, r#"["late"] 1"#]);
 }

@@ -15,15 +15,17 @@ pub struct Cost {
     pub rules: Range<usize>,
     /// For each event, with the rules that they read and the storing of their matches.
     pub seconds: f64,
+    /// Their own.
     pub matches: usize,
 }
 
 /// The costliest first. `storing` is the seconds for each match.
 pub fn costliest(program: &Program, sample: &Sample, storing: f64) -> Vec<Cost> {
     let epochs = sample.epochs();
-    let (idle, _) = sample.time(&program.with_only(0..0), &epochs);
+    let (idle, _) = sample.time(&program.with_only(0..0), 0, &epochs);
     let cost = |rules: Range<usize>| {
-        let (seconds, matches) = sample.time(&program.with_only(rules.clone()), &epochs);
+        let (seconds, matches) =
+            sample.time(&program.with_only(rules.clone()), rules.len(), &epochs);
         let seconds =
             ((seconds - idle).max(0.0) + storing * matches as f64) / sample.events() as f64;
         Cost { rules, seconds, matches }

@@ -7,8 +7,8 @@
 pub struct Forecast {
     /// For each event: reading, the log and the net, and storing.
     pub stages: [f64; 3],
-    /// How much of all three keeps a core busy.
-    pub busy: f64,
+    /// The rate of all three at once, if that was measured.
+    pub together: Option<f64>,
     pub sync: f64,
     /// The most bodies in a batch.
     pub queue: f64,
@@ -26,30 +26,32 @@ impl Forecast {
         [self.cores / reading, 1.0 / (stream + shared_sync), 1.0 / storing]
     }
 
-    /// At which all the stages together fill the cores.
-    fn rate_of_cores(&self) -> f64 {
-        self.cores / self.busy
-    }
-
-    /// With what sets it.
+    /// With what sets it: the slowest stage, or the cores that all share.
     pub fn highest_rate(&self) -> (f64, &'static str) {
         let limits = self.rates().into_iter().zip(STAGES);
-        limits.fold((self.rate_of_cores(), "cores"), |a, b| if b.0 < a.0 { b } else { a })
+        let slowest = limits.fold((f64::INFINITY, ""), |a, b| if b.0 < a.0 { b } else { a });
+        let of_cores = self.cores / self.stages.iter().sum::<f64>();
+        let estimate = if of_cores < slowest.0 { (of_cores, "cores") } else { slowest };
+        (self.together.unwrap_or(estimate.0), estimate.1)
     }
 
     /// The mean time from a body's arrival until its matches are stored, if bodies come at random.
     pub fn delay(&self, rate: f64) -> f64 {
-        let of_stage = |((each, highest), fixed): ((f64, f64), f64)| {
-            let (load, service) =
-                (rate / highest.min(self.rate_of_cores()), each * self.body_events);
+        let (highest, limit) = self.highest_rate();
+        let of_stage = |(((each, own), fixed), name): (((f64, f64), f64), &str)| {
+            let is_limit = limit == name || limit == "cores";
+            let load = rate / if is_limit { highest } else { own.max(highest) };
+            let service = each * self.body_events;
             // A body that finds the stage busy waits out half a batch's fixed time, before its own.
             let busy = (load + rate / self.body_events * fixed).min(1.0);
             service * (1.0 + load / (2.0 * (1.0 - load)))
                 + fixed * (1.0 + busy / 2.0) / (1.0 - load)
         };
         let fixed = [0.0, self.sync, if self.stages[2] > 0.0 { self.sync } else { 0.0 }];
-        match rate < self.highest_rate().0 {
-            true => self.stages.into_iter().zip(self.rates()).zip(fixed).map(of_stage).sum(),
+        match rate < highest {
+            true => {
+                self.stages.into_iter().zip(self.rates()).zip(fixed).zip(STAGES).map(of_stage).sum()
+            }
             false => f64::INFINITY,
         }
     }
@@ -74,7 +76,7 @@ mod tests {
     fn forecast(sync: f64) -> Forecast {
         Forecast {
             stages: [0.0, 1e-6, 0.0],
-            busy: 1e-6,
+            together: None,
             sync,
             queue: f64::INFINITY,
             body_events: 1000.0,
@@ -108,6 +110,15 @@ mod tests {
             let ratio = forecast(sync).delay(rate) / simulated_delay(rate, sync);
             assert!((0.8..1.35).contains(&ratio), "{ratio} at {rate} with {sync}");
         }
+    }
+
+    #[test]
+    fn stages_that_slow_each_other_hold_only_what_they_did_together() {
+        let alone = Forecast { stages: [1e-6, 1e-6, 1e-6], ..forecast(0.0) };
+        let shared = Forecast { together: Some(4e5), ..alone };
+        assert_eq!(shared.highest_rate(), (4e5, "cores"));
+        assert!(alone.delay(4e5).is_finite() && shared.delay(4e5).is_infinite());
+        assert!(shared.delay(3e5) > alone.delay(3e5));
     }
 
     #[test]

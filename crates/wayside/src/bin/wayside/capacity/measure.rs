@@ -90,11 +90,11 @@ impl Measuring {
         })?;
         let forecast = Forecast {
             stages: measured.stages.map(|it| it / measured.events.max(1) as f64),
-            busy: measured.busy / measured.events.max(1) as f64,
+            together: measured.together,
             sync: measured.sync,
             queue: measured.queue as f64,
             body_events: self.body_events.into(),
-            cores: std::thread::available_parallelism().map_or(1, usize::from) as f64,
+            cores: measured.cores as f64,
         };
         let costs =
             costliest(&program, &sample, measured.stages[2] / measured.matches.max(1) as f64);
@@ -163,6 +163,7 @@ impl Report {
             "cores": forecast.cores as u64,
             "sync": forecast.sync,
             "stages": Vec::from_iter(STAGES.into_iter().zip(forecast.stages).map(stage)),
+            "together": forecast.together,
             "delays": LOADS.map(point),
             "costliest": Vec::from_iter(self.costs.iter().map(cost)),
         })
@@ -198,6 +199,8 @@ impl Report {
             let rate = if rate.is_finite() { grouped(roughly(rate)) } else { "-".into() };
             stages.push(row([name, &micros(seconds), &rate]));
         }
+        let together = |rate: f64| row(["all at once", "", &grouped(roughly(rate))]);
+        stages.extend(forecast.together.map(together));
         let mut costs = vec![row(["costliest rules, each alone", "µs an event", "matches"])];
         for Cost { rules, seconds, matches } in &self.costs {
             let name = |position: usize| printable(&self.program.rules[position].name);

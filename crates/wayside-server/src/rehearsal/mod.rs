@@ -1,4 +1,6 @@
-//! Times each stage of a stream's path, one after the other, in a data folder that is thrown away.
+//! Times a stream's stages, first in turn and then together, in a data folder that is thrown away.
+
+mod together;
 
 use std::path::Path;
 use std::time::Instant;
@@ -19,6 +21,8 @@ const BODIES_AT_ONCE: usize = 4;
 /// It goes on for the first of these, and for the second if the sample is not through by then.
 const SECONDS: (f64, f64) = (1.5, 20.0);
 const SYNCS: i64 = 15;
+/// The stages together get the bodies that would take them this long in turn, but only so many bytes.
+const TOGETHER: (f64, usize) = (3.0, 192 << 20);
 
 /// Times are in seconds.
 pub struct Rehearsal {
@@ -26,8 +30,9 @@ pub struct Rehearsal {
     pub matches: u64,
     /// In all, but for the fixed time of syncs: reading bodies, the log and the net, storing matches.
     pub stages: [f64; 3],
-    /// How much of that kept a core busy.
-    pub busy: f64,
+    /// The events a second of all three at once. None if the sample cannot be played long enough.
+    pub together: Option<f64>,
+    pub cores: usize,
     /// For a commit with nothing in it.
     pub sync: f64,
     /// The most bodies that one sync can serve.
@@ -179,15 +184,18 @@ pub fn rehearse(script: &Script<'_>) -> Result<Rehearsal, RunError> {
             break;
         }
     }
-    let (Tally { events, matches, stages }, sync) = (times, bench.median_sync()?);
-    let (busy, queue) =
-        (stages.iter().map(|it| it.busy).sum(), Streams::default().queue.get().into());
-    Ok(Rehearsal {
-        events,
-        matches,
-        stages: stages.map(|it| it.without_syncs(sync)),
-        busy,
-        sync,
-        queue,
-    })
+    let (Tally { events, matches, stages }, queue) = (times, Streams::default().queue.get().into());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let in_turn = events as f64 / stages.iter().map(|it| it.passed).sum::<f64>();
+    let (wanted, mut bytes) = ((TOGETHER.0 * in_turn) as usize / script.body_events, 0);
+    let rest =
+        Vec::from_iter(bodies.by_ref().take(wanted.max(BODIES_AT_ONCE)).take_while(|body| {
+            bytes += body.len();
+            bytes <= TOGETHER.1
+        }));
+    let together = (bodies.peek().is_some() && !rest.is_empty())
+        .then(|| bench.together(rest, &options, (cores, queue)));
+    let (together, sync) = (together.transpose()?, bench.median_sync()?);
+    let stages = stages.map(|it| it.without_syncs(sync));
+    Ok(Rehearsal { events, matches, stages, together, cores, sync, queue })
 }
