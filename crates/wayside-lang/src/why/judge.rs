@@ -1,5 +1,6 @@
 //! Has a probe emit terms with their operands, and reads its matches back as verdicts.
 
+use wayside_model::location::Location;
 use wayside_model::matches::ValueHeading;
 use wayside_model::schema::Measure;
 use wayside_model::time::{Time, TimeForm};
@@ -14,6 +15,7 @@ use crate::term::{Attribute, Fold, Gauge, Place, Probe, StepId, Term};
 use crate::wording::Operand;
 
 pub const NO_LOCATION: &str = "the event has no location";
+const MOST_CELLS: usize = 12;
 
 /// Terms, each with what it reads.
 #[derive(Default)]
@@ -48,15 +50,26 @@ fn add_operands(condition: &Condition, has_points: bool, found: &mut Vec<Operand
             return parts.iter().for_each(|part| add_operands(part, has_points, found));
         }
     };
-    // A test of a place reads no value, but how far away the place was tells as much.
-    let away = match expr.leaves()[..] {
+    let instant = |name: &str, attribute| Operand {
+        text: name.into(),
+        expr: Expr::attribute(attribute),
+        ty: Type::Instant,
+        unit: None,
+    };
+    let implied = match expr.leaves()[..] {
+        // A test of a place reads no value, but how far away the place was tells as much.
         [Term::Place(Place::Shapes { layer, var, .. })] if has_points && operands.is_empty() => {
             let place = Place::Shapes { probe: Probe::Distance, layer: layer.clone(), var: *var };
-            Some(quantity("distance".into(), Expr::Leaf(Term::Place(place)), Dimension::LENGTH))
+            vec![quantity("distance".into(), Expr::Leaf(Term::Place(place)), Dimension::LENGTH)]
         }
-        _ => None,
+        [Term::Attribute(Attribute::Start), Term::Attribute(Attribute::End)]
+            if operands.is_empty() =>
+        {
+            vec![instant("time.start", Attribute::Start), instant("time.end", Attribute::End)]
+        }
+        _ => Vec::new(),
     };
-    for operand in operands.iter().cloned().chain(away) {
+    for operand in operands.iter().cloned().chain(implied) {
         if found.iter().all(|it| it.text != operand.text) {
             found.push(operand);
         }
@@ -120,6 +133,25 @@ pub fn seen(operand: &Operand, value: &Value, form: TimeForm, is_located: bool) 
     };
     let missing = (value == Value::Missing).then(|| why_missing(&operand.expr, is_located));
     Seen { name: operand.text.clone(), value, unit: unit.map(|it| it.name), missing }
+}
+
+/// The event's cells, if the term tests them. They are no value that a probe could emit.
+pub fn cells_seen(term: &Condition, location: &Location) -> Option<Seen> {
+    let grid = term.to_expr().leaves().into_iter().find_map(|leaf| match leaf {
+        Term::Place(Place::Cells { grid, .. }) | Term::Gauge(_, Gauge::Cells(_, grid)) => {
+            Some(*grid)
+        }
+        Term::Place(Place::Outline { grid, .. }) => Some(Some(*grid)),
+        _ => None,
+    })?;
+    let cells = match location {
+        Location::Cells(cells) => cells.to_vec(),
+        _ => vec![grid?.cell_of(location.point()?)],
+    };
+    let shown = cells.iter().take(MOST_CELLS).map(|it| format!("({}, {})", it.row, it.column));
+    let more = (cells.len() > MOST_CELLS).then(|| format!("and {} more", cells.len() - MOST_CELLS));
+    let text = format!("{{{}}}", Vec::from_iter(shown.chain(more)).join(", "));
+    Some(Seen { name: "loc".into(), value: Value::Text(text.into()), unit: None, missing: None })
 }
 
 fn why_missing(expr: &Expr<Term>, is_located: bool) -> &'static str {

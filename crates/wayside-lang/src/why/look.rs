@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use wayside_model::location::Location;
 use wayside_model::matches::{Binding, Match};
+use wayside_model::suggest::quote;
 use wayside_model::time::{Duration, Stamp, Time};
 use wayside_model::unit::Dimension;
 use wayside_model::value::Value;
@@ -15,7 +16,7 @@ use wayside_model::vectors::Comparison;
 use super::Inquiry;
 use super::answer::{Judged, StepSeen};
 use super::gather::{agrees, compare, is_of};
-use super::judge::{Checklist, at_step, emits, quantity, seen};
+use super::judge::{Checklist, at_step, cells_seen, emits, quantity, seen};
 use crate::expr::{Expr, Op};
 use crate::probe::{Pieces, Recording, Sink, plain_test};
 use crate::program::{Among, Pattern, Rule, Sight, Step, Tie, Way};
@@ -122,7 +123,7 @@ impl Look {
                 partners.fresh = partners.fresh.max(Some(self.step.max_gap));
                 for sight in &mut partners.sights {
                     if let Sight::Within(metres) = sight {
-                        *metres = 2.0 * *metres + 100.0;
+                        *metres = widely(*metres);
                     }
                 }
                 id.into_iter().for_each(|id| partners.sights = vec![Sight::Id(id)]);
@@ -131,6 +132,11 @@ impl Look {
         }
         tie
     }
+}
+
+/// How far off partners are shown, for a step that sees so many metres.
+fn widely(metres: f64) -> f64 {
+    2.0 * metres + 100.0
 }
 
 fn gauges(tie: &Tie, name: &str, has_points: bool) -> [Operand; 2] {
@@ -222,12 +228,15 @@ impl<R: Recording> Inquiry<'_, R> {
         let (step, form) = (&view.look.step, self.program.schema.time);
         let is_located = found.location != Location::Missing;
         let mut conditions = view.checklist.judge(&found.values, form, is_located);
+        for ((term, _), judged) in view.checklist.0.iter().zip(&mut conditions) {
+            judged.values.extend(cells_seen(term, &found.location));
+        }
         let mut measured = view.gauges.iter().zip(view.measured(found));
         let mut sights = Vec::new();
         for tie in &step.ties {
             let sight = tie.sight_in_words(&self.rule.variables);
             let Some((gauges, values)) = measured.next() else {
-                sights.push(self.no_candidate(tie, sight, is_located));
+                sights.push(self.no_candidate(view.look, tie, sight, is_located));
                 continue;
             };
             let is_far = tie.reach().is_some_and(|reach| values[0].as_ref().as_number() > reach);
@@ -250,15 +259,24 @@ impl<R: Recording> Inquiry<'_, R> {
         Sighting { seen, is_located }
     }
 
-    fn no_candidate(&self, tie: &Tie, sight: Option<String>, is_located: bool) -> Judged {
+    fn no_candidate(
+        &self,
+        look: &Look,
+        tie: &Tie,
+        sight: Option<String>,
+        is_located: bool,
+    ) -> Judged {
         let name = &self.rule.variables[tie.var];
-        let note = match &sight {
-            _ if !is_located => super::judge::NO_LOCATION,
-            Some(_) => "no agent that could be it had reported within `max_gap`",
-            None => "none was anywhere near",
+        let lately = "had reported within `max_gap`";
+        let note = match (&sight, &look.binding[tie.var], tie.reach()) {
+            _ if !is_located => super::judge::NO_LOCATION.into(),
+            (None, ..) => "none was anywhere near".into(),
+            (_, Some(id), _) => format!("no agent {} that could be it {lately}", quote(id)),
+            (_, _, Some(metres)) => format!("none within even {} m {lately}", widely(metres)),
+            _ => format!("no agent that could be it, by where it was or by its id, {lately}"),
         };
         let text = sight.unwrap_or(format!("there is a zone {name}"));
-        Judged { text, holds: Some(false), values: Vec::new(), note: Some(note.into()) }
+        Judged { text, holds: Some(false), values: Vec::new(), note: Some(note) }
     }
 }
 

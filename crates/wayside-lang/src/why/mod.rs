@@ -42,6 +42,27 @@ pub struct Question {
     pub at: Time,
 }
 
+impl Question {
+    /// Refuses a `with` that no attempt of the program's last rule could have. `flag` is its name.
+    pub fn check(&self, program: &Program, flag: &str) -> Result<(), String> {
+        let (Some(with), Some(rule)) = (&self.with, program.rules.last()) else { return Ok(()) };
+        let ties = rule.pattern.steps(true).into_iter().flat_map(|step| &step.ties);
+        let layers = Vec::from_iter(ties.filter_map(|tie| match &tie.among {
+            Among::Zones(layer, _) => Some((tie.var, layer)),
+            Among::Partners(_) => None,
+        }));
+        let agents = (0..rule.variables.len()).filter(|&var| layers.iter().all(|it| it.0 != var));
+        let why = match agents.count() {
+            _ if layers.iter().any(|it| it.1.find(with).is_some()) => return Ok(()),
+            2.. if *with != self.agent => return Ok(()),
+            2.. => "needs another agent than the one asked about",
+            _ if layers.is_empty() => "has no zone or second agent",
+            _ => "has no zone with that id",
+        };
+        Err(format!("`{flag}` names {}, but rule {} {why}", quote(with), quote(&rule.name)))
+    }
+}
+
 /// The question, with the variables that its agent could be.
 #[derive(Clone)]
 struct Asked {
@@ -52,8 +73,11 @@ struct Asked {
 impl Asked {
     fn concerns(&self, found: &Match) -> bool {
         let Question { agent, with, .. } = &self.question;
-        self.agents.iter().any(|&var| found.binding[var].as_ref() == Some(agent))
-            && with.as_ref().is_none_or(|with| found.subjects().any(|it| it.1 == with))
+        // A zone may have the same id as the agent.
+        let is_with = |own: Var| {
+            with.as_ref().is_none_or(|with| found.subjects().any(|it| it.0 != own && it.1 == with))
+        };
+        self.agents.iter().any(|&var| found.binding[var].as_ref() == Some(agent) && is_with(var))
     }
 }
 

@@ -234,6 +234,7 @@ pub async fn why(
         )?;
         let question =
             Question { agent: inquiry.agent.into(), with: inquiry.with.map(Into::into), at };
+        question.check(&program, "with").map_err(Refusal::not_understood)?;
         Ok(Json(why::ask(&program, question, &mut events)?))
     });
     ask.await

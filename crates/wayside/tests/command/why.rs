@@ -193,3 +193,65 @@ fn a_question_that_cannot_be_understood_names_its_fault() {
     let answer = ask("rule r each v when v()", INPUT, &["--agent", "nobody", "--at", "0"]);
     assert_eq!(answer["reason"], "no event has the id `nobody`");
 }
+
+#[test]
+fn a_partner_that_is_not_shown_is_not_said_to_be_silent_unless_it_was() {
+    let (rules, input) =
+        ("rule r each v, b when v(distance(b) < 30 m)", "id,time,x,y\na,0,0,0\nb,0,900,0\n");
+    let reason = |with: &[&str]| {
+        ask(rules, input, &[&["--agent", "a", "--at", "0"], with].concat())["reason"].to_string()
+    };
+    for (with, words) in [
+        (&[][..], "none within even 160 m"),
+        (&["--with", "b"], "distance(b) = 900 m"),
+        (&["--with", "c"], "no agent `c`"),
+    ] {
+        assert!(reason(with).contains(words), "{}", reason(with));
+    }
+}
+
+#[test]
+fn a_zone_with_the_agents_own_id_is_told_from_other_zones() {
+    let folder = folder_with([
+        ("r.rules", "zones Z from \"z.csv\" buffer 10 m rule r each v, z: Z when v(in z)"),
+        ("z.csv", "id,x,y\n1,500,0\n2,0,0\n"),
+        ("in.csv", "id,time,x,y\n1,0,0,0\n"),
+    ]);
+    for (zone, verdict) in [("1", "rule `r` did not match"), ("2", "rule `r` matched")] {
+        let ran =
+            wayside(&folder, &["why", "r.rules", "in.csv", "--agent=1", "--at=0", "--with", zone]);
+        assert!(ran.out.starts_with(verdict), "{}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
+fn a_zone_or_partner_that_the_rule_cannot_have_is_refused() {
+    for (rule, with, cause) in [
+        ("each v when v()", "b", "has no zone or second agent"),
+        ("each v, z: Z when v(in z)", "shcool", "has no zone with that id"),
+        ("each v, b when v(distance(b) < 90 m)", "a", "needs another agent"),
+    ] {
+        let rules = format!("zones Z from \"z.csv\" buffer 10 m rule r {rule}");
+        let folder = folder_with([("r.rules", &*rules), ("in.csv", INPUT), ("z.csv", ZONES)]);
+        let ran =
+            wayside(&folder, &["why", "r.rules", "in.csv", "--agent=a", "--at=0", "--with", with]);
+        assert!(ran.status == 2 && ran.err.contains(cause), "{}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
+fn relations_of_times_and_of_cells_show_what_they_saw() {
+    let (cells, points) = ("id,start,end,row,col\na,5,10,3,4\n", "id,time,x,y\na,10,450,-350\n");
+    for (rules, input, words) in [
+        ("rule r each v when v(time during (6, 20))", cells, "(time.start = 5; time.end = 10)"),
+        ("rule r each v when v(loc eq {(1, 1)})", cells, "(loc = {(3, 4)})"),
+        (
+            "grid 100 m origin (0, 0) rule r each v when v(loc eq {(1, 1)})",
+            points,
+            "(loc = {(3, 4)})",
+        ),
+    ] {
+        let answer = ask(rules, input, &["--agent", "a", "--at", "10"]);
+        assert!(answer["reason"].as_str().unwrap().contains(words), "{}", answer["reason"]);
+    }
+}

@@ -56,6 +56,7 @@ pub fn why(arguments: Why) -> Result<(), Failure> {
     let program =
         program.asked_about(rule.as_deref(), "--rule").map_err(RunError::NotUnderstood)?;
     let question = Question { agent: agent.into(), with: with.map(Into::into), at };
+    question.check(&program, "--with").map_err(RunError::NotUnderstood)?;
     let answer = ask(&program, question, &mut events)?;
     match format {
         ReportFormat::Text => print(format_args!("{answer}")),
