@@ -12,7 +12,7 @@ fn lines(text: &str, width: usize) -> String {
 }
 
 fn row(line: &Line) -> String {
-    let count = line.passed.map_or(String::new(), |it| format!(": {}", grouped(it)));
+    let count = line.passed.map_or(String::new(), |it| format!(" → {}", grouped(it)));
     lines(&format!("{}{count}", line.text), 44)
 }
 

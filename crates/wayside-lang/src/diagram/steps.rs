@@ -31,13 +31,9 @@ impl Tracer<'_> {
             let mut terms = Vec::new();
             self.guard(own, inputs[1], &alone, Some(&mut terms));
             let all = Some((tried, "events tried"));
-            flows.extend(
-                terms
-                    .iter()
-                    .map(|(term, spot, passed)| gate(*spot, *passed, never(&term.to_text()), all)),
-            );
+            flows.extend(terms.iter().map(|it| self.blame(it.0, it.1.node, &never, all)));
             // Each may hold by itself, and yet never with those before it.
-            for (index, (term, spot, own)) in terms.iter().enumerate() {
+            for (index, (term, _, own)) in terms.iter().enumerate() {
                 let so_far = || alone(terms[..=index].iter().map(|it| it.0.clone()).collect());
                 let passed = match index {
                     0 => *own,
@@ -45,7 +41,9 @@ impl Tracer<'_> {
                     _ => self.probe(so_far),
                 };
                 let words = format!("{} with the conditions before it", never(&term.to_text()));
-                flows.push(gate(*spot, passed, words, Some((tried, "events tried"))));
+                // The term's own count is not zero, but that of the transition that joins them is.
+                let join = Spot::title(inputs[1]);
+                flows.push(gate(join, passed, words, Some((tried, "events tried"))));
                 tried = passed;
             }
         }
@@ -69,6 +67,29 @@ impl Tracer<'_> {
         }
         self.trace.shown.insert(Spot::title(node), tried);
         (Flow::All(flows), tried)
+    }
+
+    /// What keeps a guard from ever holding: of a choice, something in each of its branches.
+    fn blame(
+        &self,
+        condition: &Condition,
+        node: usize,
+        never: &impl Fn(&str) -> String,
+        tried: Option<(usize, &'static str)>,
+    ) -> Flow {
+        let spot = Spot::title(node);
+        let whole = gate(spot, self.trace.shown[&spot], never(&condition.to_text()), tried);
+        let of_parts = |parts: &[Condition]| {
+            let parts = parts.iter().zip(&self.net[node].inputs);
+            Vec::from_iter(parts.map(|(part, &input)| self.blame(part, input, never, tried)))
+        };
+        match condition {
+            Condition::Test { .. } => whole,
+            Condition::Choice(parts) => Flow::Any(of_parts(parts)),
+            Condition::Series(parts) | Condition::Parallel(parts) => {
+                Flow::All(of_parts(parts).into_iter().chain([whole]).collect())
+            }
+        }
     }
 
     /// Lists in `terms` the parts that must all hold, each with its probe.

@@ -12,6 +12,8 @@ const MARGIN: f64 = 20.0;
 const RADIUS: f64 = 9.0;
 /// A text longer than this is cut short, and whole in the box's tooltip.
 const MOST_LINES: usize = 5;
+/// A line may be so many columns too long, to leave no short word by itself.
+const SLACK: usize = 4;
 /// An arrow's length.
 const TIP: f64 = 7.0;
 
@@ -37,7 +39,10 @@ fn lines_of(line: &Line, width: usize) -> Vec<String> {
     // Our own labels have clauses, which read best on a line each.
     let clauses =
         line.text.replace(", for each ", "\nfor each ").replace("; a silence ", "\na silence ");
-    let mut lines = Vec::from_iter(clauses.split('\n').flat_map(|clause| wrap(clause, width)));
+    let fit = |clause: &str| {
+        wrap(clause, if columns(clause) <= width + SLACK { width + SLACK } else { width })
+    };
+    let mut lines = Vec::from_iter(clauses.split('\n').flat_map(fit));
     if lines.len() > MOST_LINES {
         lines.truncate(MOST_LINES);
         lines[MOST_LINES - 1] = "...".into();

@@ -77,6 +77,10 @@ fn what_stopped_a_rule_is_said_in_every_format() {
     for (rule, cause) in [
         ("v(load > 0 and load > 5)", "never held (events tried: 3)"),
         ("v(load = 1 and x = 100)", "`x = 100` never held with the conditions before it"),
+        (
+            "v((x = 0 and load = 7) or load = 8)",
+            "`load = 7` never held (events tried: 3), and `load = 8`",
+        ),
         ("v(load > 1) for 1 min", "no run lasted 1 min"),
         ("v(load = 1) then v(load = 3) within 15 s", "never followed within 15 s"),
         ("v(load = 1) then no v(load = 2) within 15 s", "`no 2` was always broken"),
@@ -95,6 +99,27 @@ fn what_stopped_a_rule_is_said_in_every_format() {
             let out = Vec::from_iter(words.flat_map(str::split_whitespace)).join(" ");
             assert!(out.contains(cause), "{rule} as {format}: {}{}", ran.out, ran.err);
         }
+    }
+}
+
+#[test]
+fn conditions_that_never_hold_together_stop_where_they_join() {
+    let folder = folder_with([
+        ("r.rules", "rule r each v when v(x = 1 and y = 2)"),
+        ("in.csv", "id,time,x,y\na,0,1,1\na,1,2,2\n"),
+    ]);
+    let text = wayside(&folder, &["explain", "r.rules", "in.csv"]).out;
+    assert_eq!(count(&text, "in series  <- stops here"), 0);
+}
+
+#[test]
+fn an_ending_that_promises_another_format_is_refused() {
+    let folder = folder_with([("r.rules", "rule r each v when v(x > 1)")]);
+    for verb in ["explain", "capacity"] {
+        let ran = wayside(&folder, &[verb, "r.rules", "-o", "n.PNG"]);
+        assert!(ran.status == 2 && ran.err.contains("`svg`"), "{}", ran.err);
+        assert!(!folder.path().join("n.PNG").exists());
+        assert_eq!(wayside(&folder, &[verb, "r.rules", "-o", "n.html", "-fsvg"]).status, 0);
     }
 }
 

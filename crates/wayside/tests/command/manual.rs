@@ -6,12 +6,14 @@
 
 use crate::{folder_with, repository, wayside};
 
-const PAGES: [&str; 8] = [
+const PAGES: [&str; 10] = [
     "README.md",
     "docs/input.md",
     "docs/v2x.md",
     "docs/language.md",
     "docs/papers.md",
+    "docs/explain.md",
+    "docs/capacity.md",
     "docs/transit.md",
     "docs/fleet.md",
     "examples/README.md",

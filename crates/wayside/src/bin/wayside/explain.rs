@@ -7,7 +7,7 @@ use wayside_lang::diagram::{Diagram, Format};
 
 use crate::Failure;
 use crate::arguments::{SpeedLimit, Subject};
-use crate::recording::{InputFiles, choose, deliver};
+use crate::recording::{InputFiles, choose, deliver, format_of};
 use crate::rules::RulesFile;
 
 #[derive(Args)]
@@ -37,8 +37,7 @@ enum NetFormat {
 }
 
 pub fn explain(Explain { format, rule, output, subject, limit }: Explain) -> Result<(), Failure> {
-    let by_ending = || NetFormat::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
-    let format = match format.or_else(by_ending) {
+    let format = match format_of(format, output.as_deref())? {
         None | Some(NetFormat::Text) => Format::Text,
         Some(NetFormat::Svg) => Format::Svg,
         Some(NetFormat::Dot) => Format::Dot,

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use wayside_lang::probe::{Recording, Sink};
 use wayside_lang::program::Program;
 use wayside_model::matches::Match;
-use wayside_model::suggest::quote;
+use wayside_model::suggest::{list, quote};
 use wayside_runtime::{Inputs, MatchSink, RunError, Warning};
 
 use crate::arguments::{self, Reading, SpeedLimit};
@@ -92,6 +93,26 @@ impl Recording for InputFiles<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// The one that is given, or else that of the file's ending. None stands for text.
+pub fn format_of<F: ValueEnum>(
+    given: Option<F>,
+    output: Option<&Path>,
+) -> Result<Option<F>, RunError> {
+    const NO_TEXT: [&str; 10] =
+        ["png", "jpg", "jpeg", "gif", "webp", "pdf", "html", "json", "xml", "csv"];
+    let ending = output.and_then(|it| it.extension()?.to_str()).unwrap_or_default().to_lowercase();
+    match given.or_else(|| F::from_str(&ending, true).ok()) {
+        None if NO_TEXT.contains(&&*ending) => {
+            let known = Vec::from_iter(F::value_variants().iter().filter_map(F::to_possible_value));
+            Err(RunError::NotUnderstood(format!(
+                "`--output` ends in `.{ending}`, which is no format of this command; they are {}",
+                list(known.iter().map(|it| it.get_name()))
+            )))
+        }
+        format => Ok(format),
     }
 }
 

@@ -18,7 +18,7 @@ use wayside_runtime::RunError;
 
 use self::queue::Queue;
 use self::rates::{Kind, RateNet, USUAL_RATES};
-use crate::recording::deliver;
+use crate::recording::{deliver, format_of};
 use crate::rules::RulesFile;
 use crate::{Failure, terminal};
 
@@ -95,8 +95,7 @@ fn rate_of_kind(text: &str) -> Result<(Kind, f64), String> {
 
 pub fn capacity(arguments: Capacity) -> Result<(), Failure> {
     let Capacity { rules, format, output, model, .. } = &arguments;
-    let by_ending = || Format::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
-    let format = format.or_else(by_ending).unwrap_or(Format::Text);
+    let format = format_of(*format, output.as_deref())?.unwrap_or(Format::Text);
     #[cfg(feature = "server")]
     if let (Some(rules), samples @ [_, ..]) = (rules, &arguments.measuring.samples[..]) {
         let text = arguments.measuring.report(rules, format)?;
