@@ -194,7 +194,7 @@ def main() -> None:
     parser.add_argument("workloads", type=Path, help="the folder that bench/run made")
     parser.add_argument("--rules", nargs="+", default=RULES, help="names of workloads")
     parser.add_argument("--runs", type=int, default=3, help="of each rate, for a median")
-    parser.add_argument("--seconds", type=float, default=4, help="at each load, at most")
+    parser.add_argument("--seconds", type=float, default=3, help="at each load, at most")
     parser.add_argument("--plot", type=Path, default=Path("docs/capacity-delay.svg"))
     parser.add_argument("--table", type=Path, help="a file for the table, which is printed too")
     args = parser.parse_args()

@@ -194,7 +194,7 @@ pub fn rehearse(script: &Script<'_>) -> Result<Rehearsal, RunError> {
             bytes <= TOGETHER.1
         }));
     let together = (bodies.peek().is_some() && !rest.is_empty())
-        .then(|| bench.together(rest, &options, (cores, queue)));
+        .then(|| bench.together(rest, &options, queue));
     let (together, sync) = (together.transpose()?, bench.median_sync()?);
     let stages = stages.map(|it| it.without_syncs(sync));
     Ok(Rehearsal { events, matches, stages, together, cores, sync, queue })

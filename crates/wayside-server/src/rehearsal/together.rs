@@ -1,9 +1,10 @@
 //! Runs all the stages at once, each on the threads that a server gives it, as fast as they go.
 //!
-//! Their times alone cannot tell this rate. Threads share caches, memory, the disk and often the two
-//! halves of one core, free what another has allocated, and wait for a core when they outnumber them.
+//! Their times alone cannot tell this rate. A request keeps its place in the queue until its matches
+//! are stored, and each stage takes all that waits. So requests bunch and pass the stages together,
+//! and a core idles while the bunch is in a stage with one thread.
 
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Builder};
 use std::time::Instant;
 
@@ -17,74 +18,84 @@ use crate::server::STACK_BYTES;
 use crate::store::Store;
 use crate::times::now;
 
-type Read = Result<Delivery, RunError>;
+/// Its sender waits until it is dropped.
+type Place = Sender<()>;
+type Request = (Result<Delivery, RunError>, Place);
+type Unstored = (Option<Fired>, Vec<Place>);
 
 impl Bench {
-    /// Gives the events a second. At most `queue` bodies have been read and wait for the log.
+    /// Gives the events a second, with a sender for each place in the `queue`.
     pub(super) fn together(
         &mut self,
         bodies: Vec<Vec<u8>>,
         options: &ReadOptions,
-        (cores, queue): (usize, usize),
+        queue: usize,
     ) -> Result<f64, RunError> {
-        // Readers take turns, so that no body overtakes another and is late.
-        let mut shares = vec![Vec::new(); cores.min(queue)];
-        let (readers, Bench { live, store, stream }) = (shares.len(), self);
-        bodies.into_iter().enumerate().for_each(|(index, it)| shares[index % readers].push(it));
-        let (store, stream, began) = (&*store, *stream, Instant::now());
+        // Senders take turns, so that no body overtakes another and is late.
+        let mut shares = vec![Vec::new(); queue];
+        bodies.into_iter().enumerate().for_each(|(index, it)| shares[index % queue].push(it));
+        let (Bench { live, store, stream }, began) = (self, Instant::now());
+        let (store, stream) = (&*store, *stream);
         let events = thread::scope(|scope| {
-            let builder = || Builder::new().stack_size(STACK_BYTES);
-            let mut turns = Vec::new();
+            let (builder, mut turns) = (|| Builder::new().stack_size(STACK_BYTES), Vec::new());
             for share in shares {
-                let (read, turn) = mpsc::sync_channel(queue / readers);
-                let reader = move || {
-                    share.into_iter().all(|body| read.send(Delivery::read(body, options)).is_ok())
-                };
-                builder().spawn_scoped(scope, reader).map_err(RunError::io("start a thread"))?;
+                let (requests, turn) = mpsc::channel();
+                let sender = move || send_all(share, options, &requests);
+                builder().spawn_scoped(scope, sender).map_err(RunError::io("start a thread"))?;
                 turns.push(turn);
             }
-            let (fired, unstored) = mpsc::sync_channel(queue);
+            let (fired, unstored) = mpsc::channel();
             let storer = builder().spawn_scoped(scope, move || store_all(store, stream, &unstored));
             let storer = storer.map_err(RunError::io("start a thread"))?;
-            let events = log_and_fire(live, &turns, queue, fired);
+            let events = log_and_fire(live, &turns, fired);
             storer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(events)
         })?;
         Ok(events as f64 / began.elapsed().as_secs_f64())
     }
 }
 
+fn send_all(bodies: Vec<Vec<u8>>, options: &ReadOptions, requests: &Sender<Request>) {
+    for body in bodies {
+        let (place, freed) = mpsc::channel();
+        if requests.send((Delivery::read(body, options), place)).is_err() {
+            return;
+        }
+        let _ = freed.recv();
+    }
+}
+
 /// Takes all that waits with one sync. Gives the number of events.
 fn log_and_fire(
     live: &mut LiveStream,
-    turns: &[Receiver<Read>],
-    queue: usize,
-    storer: mpsc::SyncSender<Fired>,
+    turns: &[Receiver<Request>],
+    storer: Sender<Unstored>,
 ) -> Result<u64, RunError> {
     let (mut taken, mut events) = (0, 0);
     while let Ok(first) = turns[taken % turns.len()].recv() {
-        let more =
-            (taken + 1..taken + queue).map_while(|it| turns[it % turns.len()].try_recv().ok());
-        let work = [first].into_iter().chain(more).map(|read| read.map(Work::Events));
-        let work = work.collect::<Result<Vec<_>, _>>()?;
-        taken += work.len();
+        let more = (taken + 1..).map_while(|it| turns[it % turns.len()].try_recv().ok());
+        let (reads, places): (Vec<_>, Vec<_>) = [first].into_iter().chain(more).unzip();
+        taken += places.len();
+        let work = reads.into_iter().map(|it| it.map(Work::Events)).collect::<Result<_, _>>()?;
         for receipt in live.commit(work, now())? {
             events += receipt.map_err(RunError::NotUnderstood)?.accepted;
         }
         // A storer that has gone has an error to tell.
-        if live.fire(now() + Duration::HOUR)?.is_some_and(|fired| storer.send(fired).is_err()) {
+        if storer.send((live.fire(now() + Duration::HOUR)?, places)).is_err() {
             break;
         }
     }
     Ok(events)
 }
 
-fn store_all(store: &Store, stream: u64, unstored: &Receiver<Fired>) -> Result<(), RunError> {
-    while let Ok(mut all) = unstored.recv() {
-        for fired in unstored.try_iter() {
-            all.matches.extend(fired.matches);
-            all.seal = fired.seal;
-        }
-        store.add_matches(stream, &all, now())?;
+fn store_all(store: &Store, stream: u64, unstored: &Receiver<Unstored>) -> Result<(), RunError> {
+    while let Ok(first) = unstored.recv() {
+        let (fired, _places): (Vec<_>, Vec<_>) =
+            [first].into_iter().chain(unstored.try_iter()).unzip();
+        let all = fired.into_iter().flatten().reduce(|mut all, later| {
+            all.matches.extend(later.matches);
+            Fired { seal: later.seal, ..all }
+        });
+        all.map(|all| store.add_matches(stream, &all, now())).transpose()?;
     }
     Ok(())
 }
