@@ -88,7 +88,9 @@ fn agrees_with_run(answer: &Answer, with: Option<&str>, matches: &[Match]) -> Ve
     let is_matched = answer.outcome == Outcome::Matched;
     let is_due = matches.iter().any(|it| {
         (it.stamp.start..=it.at).contains(&answer.at.0)
-            && [&*answer.agent].into_iter().chain(with).all(|id| it.subjects().any(|it| it.1 == id))
+            && it.subjects().filter(|own| own.1 == &*answer.agent).any(|own| {
+                with.is_none_or(|id| it.subjects().any(|other| other.0 != own.0 && other.1 == id))
+            })
     });
     let mut conditions =
         answer.steps.iter().flat_map(|it| &it.conditions).chain(&answer.conditions);
