@@ -43,6 +43,14 @@ fn it_goes_beside_the_output_and_the_counts() {
 }
 
 #[test]
+fn values_have_their_units() {
+    let rules = "rule all each v when v() emit a = v.speed, b = v.speed as mph, c = 2\n";
+    let folder = folder_with([("a.rules", rules), ("a.csv", EVENTS)]);
+    assert_eq!(wayside(&folder, &RUN).status, 0);
+    assert_eq!(read(&folder).0["rules"][0]["units"], json!({"a": "m/s", "b": "mph"}));
+}
+
+#[test]
 fn a_stream_has_one_when_it_ends() {
     let folder =
         folder_with([("a.rules", RULES), ("a.csv", format!("{EVENTS}c,1,0,0,99\n").as_str())]);

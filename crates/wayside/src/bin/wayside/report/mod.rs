@@ -18,6 +18,7 @@ use wayside_model::matches::{Match, ValueHeading};
 use wayside_model::schema::PlaceForm;
 use wayside_model::suggest::{printable, quote};
 use wayside_model::time::{Time, TimeForm};
+use wayside_model::value::Type;
 use wayside_runtime::{MatchSink, Remarks, RunError, Summary, Warning, grouped};
 
 use self::backdrop::Backdrop;
@@ -90,8 +91,7 @@ impl<'a> Report<'a> {
         let inputs = arguments.inputs.iter().map(|it| name(it));
         let rules = program.headings().into_iter().zip(&program.rules).zip(&listed.counts);
         let rules = rules.map(|((heading, rule), count)| {
-            let unit = |it: &ValueHeading| Some((it.name.clone(), json!(it.unit?.name)));
-            let units = Value::Object(heading.values.iter().filter_map(unit).collect());
+            let units = Value::Object(heading.values.iter().filter_map(named_unit).collect());
             json!({"name": heading.name, "is_hidden": rule.is_hidden, "count": count, "units": units})
         });
         // As `web/src/report/data.ts` reads it.
@@ -128,6 +128,13 @@ impl<'a> Report<'a> {
         page::write(&facts, &listed.lines, &mut destination)?;
         destination.commit()
     }
+}
+
+/// A value with no `as` is in the base unit of its dimension.
+fn named_unit(value: &ValueHeading) -> Option<(String, Value)> {
+    let Type::Number(dimension) = value.ty else { return None };
+    let unit = value.unit.or_else(|| dimension.units().find(|it| it.to_base(1.0) == 1.0))?;
+    Some((value.name.clone(), unit.name.into()))
 }
 
 fn first_of(mut texts: Vec<String>, most: usize) -> Vec<String> {
