@@ -19,6 +19,7 @@ pub struct Slice {
 }
 
 /// Every event that ends after the previous epoch's seal and no later than this one's, in order.
+/// If its batches have ranks, a shard needs only its own agents' events.
 #[derive(Clone, Debug)]
 pub struct Epoch {
     pub slices: Vec<Slice>,
@@ -98,10 +99,15 @@ pub(crate) struct Relayed {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Load {
-    Tokens { port: usize, tokens: Vec<Token> },
+    Tokens {
+        port: usize,
+        tokens: Vec<Token>,
+    },
     Events(Vec<Relayed>),
     Sightings(Arc<Sightings>),
     Changes(Arc<Vec<Change>>),
+    /// For the owner of their tiles.
+    OnTiles(Arc<Sightings>),
 }
 
 /// Must reach its shard by its round of the same epoch, in any order.

@@ -21,6 +21,7 @@ mod token;
 
 pub use ensemble::Ensemble;
 pub use epoch::{Epoch, Output, Parcel, Slice};
+pub use events::{EARLY_EVENTS, TileCounts};
 pub use meter::{Budget, Excess, Meter, Tenant};
 pub use plan::{Options, Plan};
 pub use shard::Shard;

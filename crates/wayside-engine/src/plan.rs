@@ -8,7 +8,7 @@ use wayside_model::schema::Layout;
 use wayside_model::time::Duration;
 use wayside_model::vectors::Vectors;
 
-use crate::events::{ShortChainPlan, StreamPlan, plan_streams};
+use crate::events::{ShortChainPlan, StreamPlan, TilePlan, plan_streams, plan_tiles};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -23,6 +23,9 @@ pub struct Options {
     /// with its `max_gap` and `forget`, whenever that was activated. Otherwise each time of activation
     /// would cost every event three more trackers.
     pub standing: Option<History>,
+    /// Near partners are found by tiles of this many times the reach, and not by telling every shard
+    /// of every event. It costs a round, and is for shards that share no memory.
+    pub tiles: Option<f64>,
 }
 
 impl Default for Options {
@@ -33,6 +36,7 @@ impl Default for Options {
             checks_speed_unit: false,
             keeps_previous: false,
             standing: None,
+            tiles: None,
         }
     }
 }
@@ -42,6 +46,8 @@ pub struct Plan {
     pub(crate) options: Options,
     /// The first is the input's.
     pub(crate) streams: Vec<StreamPlan>,
+    /// If there are any, their round comes between the net's first and second.
+    pub(crate) tiles: Vec<TilePlan>,
     /// For each transition, those that take its tokens, and as which input.
     pub(crate) readers: Vec<Vec<(usize, usize)>>,
     /// For each transition, the position of the first rule that it serves.
@@ -53,7 +59,8 @@ pub struct Plan {
     pub(crate) expectations: Vec<Expectation>,
     /// How long cleaning remembers an agent.
     pub(crate) forget: Duration,
-    rounds: usize,
+    /// The net's.
+    pub(crate) net_rounds: usize,
 }
 
 impl Plan {
@@ -85,7 +92,8 @@ impl Plan {
                 readers[input].push((index, port));
             }
         }
-        let streams = plan_streams(&net, &readers, &layout, options.standing);
+        let mut streams = plan_streams(&net, &readers, &layout, options.standing);
+        let tiles = options.tiles.map_or(Vec::new(), |reaches| plan_tiles(&mut streams, reaches));
         let is_short_chain = |it| ShortChainPlan::of(&net, it).is_some();
         let is_streamed = Vec::from_iter(
             (0..count).map(|it| is_short_chain(it) || net.transitions[it].action.run().is_some()),
@@ -93,7 +101,7 @@ impl Plan {
         for list in &mut readers {
             list.retain(|&(reader, _)| !is_streamed[reader]);
         }
-        let rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
+        let net_rounds = net.transitions.iter().map(|it| it.round + 1).max().unwrap_or(1);
         let expectations = Vec::new();
         let counters =
             net.transitions.iter().filter_map(|it| Some((it.counted()?, it.inputs[0]))).collect();
@@ -101,13 +109,14 @@ impl Plan {
             net,
             options,
             streams,
+            tiles,
             readers,
             rule_of,
             is_streamed,
             counters,
             expectations,
             forget,
-            rounds,
+            net_rounds,
         }
     }
 
@@ -134,6 +143,6 @@ impl Plan {
 
     /// How many rounds an epoch has. With one, shards never wait for each other.
     pub fn rounds(&self) -> usize {
-        self.rounds
+        self.net_rounds + usize::from(!self.tiles.is_empty())
     }
 }

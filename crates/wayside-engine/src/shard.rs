@@ -9,7 +9,7 @@ use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::time::{Duration, Time};
 
 use crate::epoch::{Epoch, Load, Output, Parcel, Ranked, Relayed};
-use crate::events::{Context, Share, Sightings, Stream, StreamPlan};
+use crate::events::{Context, Share, Sightings, Stream, StreamPlan, TileCounts, Tiles};
 use crate::mask::{self, Mask};
 use crate::meter::{Meter, TOKEN_STEPS, Tab, Tenant};
 use crate::places::{self, Ending, Moment, State};
@@ -24,6 +24,7 @@ pub struct Shard {
     seal: Time,
     arrived: u64,
     streams: Vec<Stream>,
+    tiles: Vec<Tiles>,
     /// By stream.
     relayed: Vec<Vec<Relayed>>,
     marking: Marking,
@@ -75,12 +76,14 @@ impl Shard {
         let transitions = &plan.net.transitions;
         let marking = Marking {
             tokens: transitions.iter().map(|it| vec![Vec::new(); ports(it)]).collect(),
-            enabled: vec![vec![0; transitions.len().div_ceil(64)]; plan.rounds()],
+            enabled: vec![vec![0; transitions.len().div_ceil(64)]; plan.net_rounds],
             rounds: transitions.iter().map(|it| it.round).collect(),
             counts: vec![0; if plan.counters.is_empty() { 0 } else { transitions.len() }],
         };
+        let share = Share { index, count };
         let mut shard = Shard {
-            share: Share { index, count },
+            share,
+            tiles: plan.tiles.iter().map(|it| Tiles::new(it, &plan, share)).collect(),
             seal: Time::MIN,
             arrived: 0,
             streams: plan.streams.iter().map(|it| Stream::new(it, &plan)).collect(),
@@ -106,8 +109,44 @@ impl Shard {
 
     /// `parcels` are those for this shard and round. Only round 0 reads the epoch's events.
     pub fn step(&mut self, epoch: &Epoch, round: usize, parcels: Vec<Parcel>) -> Output {
-        let plan = self.plan.clone();
         parcels.into_iter().for_each(|parcel| self.receive(parcel.transition, parcel.load));
+        if self.tiles.is_empty() {
+            return self.step_net(epoch, round);
+        }
+        if round == 1 {
+            return self.search_tiles(epoch.seal);
+        }
+        let mut output = self.step_net(epoch, round.saturating_sub(1));
+        let later = output.parcels.iter_mut().filter(|it| !matches!(it.load, Load::OnTiles(_)));
+        later.for_each(|parcel| parcel.round += 1);
+        output
+    }
+
+    fn search_tiles(&mut self, seal: Time) -> Output {
+        let (plan, mut output) = (self.plan.clone(), Output::default());
+        for (index, tiles) in plan.tiles.iter().enumerate() {
+            for (shard, partners) in self.tiles[index].search(tiles, &plan, seal) {
+                let (transition, load) = (tiles.transition, Load::Sightings(partners.into()));
+                self.post(Parcel { shard, round: 2, transition, load }, &mut output);
+            }
+        }
+        output
+    }
+
+    fn post(&mut self, parcel: Parcel, output: &mut Output) {
+        if parcel.shard == self.share.index {
+            self.receive(parcel.transition, parcel.load);
+        } else {
+            output.parcels.push(parcel);
+        }
+    }
+
+    /// `round` is as the net counts them.
+    fn step_net(&mut self, epoch: &Epoch, round: usize) -> Output {
+        let plan = self.plan.clone();
+        for tiles in &plan.tiles {
+            self.sightings[tiles.transition].sort_by_key(|it| it.instant);
+        }
         let moment = Moment { seal: epoch.seal, is_last: epoch.is_last };
         let mut output = Output::default();
         if round == 0 {
@@ -133,7 +172,7 @@ impl Shard {
             *self.stats.counted.entry(rule).or_default() += self.marking.counts[step];
         }
         self.marking.counts.fill(0);
-        if round + 1 == plan.rounds() {
+        if round + 1 == plan.net_rounds {
             plan.streams
                 .iter()
                 .flat_map(StreamPlan::watched)
@@ -168,7 +207,10 @@ impl Shard {
         if (index, round) == (0, 0) {
             let events = Ranked::new(epoch, self.arrived);
             stream.take_input(&events, context, &mut self.stats);
-            self.arrived = events.arrived;
+            // Where ranks are given, each shard has other events, and snapshots must agree.
+            if epoch.slices.iter().all(|it| it.batch.ranks.is_empty()) {
+                self.arrived = events.arrived;
+            }
         } else if round == stream_plan.round {
             stream.take_matches(stream_plan, take(&mut self.relayed[index]), context);
         }
@@ -181,9 +223,19 @@ impl Shard {
         if round != stream_plan.round {
             return;
         }
-        let sightings = stream.take_sightings(stream_plan, self.share).into_iter();
+        let mut sightings = stream.take_sightings(stream_plan, self.share);
         let changes = stream.take_changes(stream_plan, epoch.seal).into_iter();
+        for (index, tiles) in plan.tiles.iter().enumerate() {
+            for (transition, all) in sightings.extract_if(.., |it| it.0 == tiles.transition) {
+                let parts = self.tiles[index].deal(tiles, &all).into_iter().enumerate();
+                for (shard, part) in parts.filter(|it| !it.1.list.is_empty()) {
+                    let load = Load::OnTiles(part.into());
+                    self.post(Parcel { shard, round: 1, transition, load }, output);
+                }
+            }
+        }
         let loads = sightings
+            .into_iter()
             .map(|(transition, it)| (transition, Load::Sightings(Arc::new(it))))
             .chain(changes.map(|(transition, it)| (transition, Load::Changes(Arc::new(it)))));
         for (transition, load) in loads {
@@ -295,11 +347,7 @@ impl Shard {
         }
         let round = self.marking.rounds[transition];
         for (shard, items) in by_shard.into_iter().enumerate().filter(|it| !it.1.is_empty()) {
-            if shard == self.share.index {
-                self.receive(transition, pack(items));
-            } else {
-                output.parcels.push(Parcel { shard, round, transition, load: pack(items) });
-            }
+            self.post(Parcel { shard, round, transition, load: pack(items) }, output);
         }
     }
 
@@ -307,6 +355,10 @@ impl Shard {
         match load {
             Load::Tokens { port, tokens } => self.marking.put(transition, port, tokens),
             Load::Sightings(sightings) => self.sightings[transition].push(sightings),
+            Load::OnTiles(sightings) => {
+                let index = self.plan.tiles.iter().position(|it| it.transition == transition);
+                index.into_iter().for_each(|it| self.tiles[it].received.push(sightings.clone()));
+            }
             Load::Changes(changes) => {
                 let place = self.plan.net.transitions[transition].inputs[0];
                 let stream = self.plan.streams.partition_point(|stream| stream.place < place);
@@ -327,6 +379,10 @@ impl Shard {
         &self.stats
     }
 
+    pub fn tile_counts(&self) -> impl Iterator<Item = TileCounts> {
+        self.tiles.iter().map(|tiles| tiles.counts)
+    }
+
     /// Each of its agents' latest event, if the plan keeps that.
     pub fn latest(&self) -> impl Iterator<Item = Event> {
         self.streams[0].latest()
@@ -339,6 +395,9 @@ impl Shard {
         bytes.resize(self.plan.nodes(), 0);
         for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
             stream.weigh(&self.plan, plan, &mut bytes);
+        }
+        for (tiles, plan) in self.tiles.iter().zip(&self.plan.tiles) {
+            bytes[plan.transition] += tiles.bytes();
         }
         bytes
     }
@@ -377,6 +436,9 @@ impl Shard {
         for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
             stream.save(&self.plan, plan, self.share, &mut snapshot);
         }
+        for (tiles, plan) in self.tiles.iter().zip(&self.plan.tiles) {
+            tiles.save(plan, &self.plan, &mut snapshot);
+        }
         for (state, transition) in self.states.iter().zip(&self.plan.net.transitions) {
             state.iter().for_each(|state| state.save(transition, &mut snapshot));
         }
@@ -396,6 +458,9 @@ impl Shard {
         (shard.seal, shard.arrived) = (inheritance.seal, inheritance.arrived);
         for (stream, stream_plan) in shard.streams.iter_mut().zip(&plan.streams) {
             stream.load(&plan, stream_plan, &inheritance)?;
+        }
+        for (tiles, tile_plan) in shard.tiles.iter_mut().zip(&plan.tiles) {
+            tiles.load(tile_plan, &plan, &inheritance)?;
         }
         for (state, transition) in shard.states.iter_mut().zip(&plan.net.transitions) {
             state.iter_mut().try_for_each(|state| state.load(transition, &inheritance))?;

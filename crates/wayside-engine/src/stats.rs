@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use wayside_lang::program::Expectation;
 use wayside_model::Text;
 use wayside_model::location::Point;
@@ -17,7 +18,8 @@ const STEPS_TO_DOUBT: u64 = 100;
 const LOW_RATIO: f64 = 0.6;
 const HIGH_RATIO: f64 = 2.5;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// A run's checkpoints store it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
     /// Repeats included.
     pub events: u64,
@@ -35,6 +37,7 @@ pub struct Stats {
     /// By a rule's position, the searches for a sequence that were given up as too long.
     pub abandoned: BTreeMap<u32, u64>,
     /// By its position, the matches of each probe that is only counted.
+    #[serde(skip)]
     pub counted: BTreeMap<u32, u64>,
     /// For a field that has not yet parsed as a rule needs, the least of its values.
     pub unparsed: BTreeMap<Text, Text>,
@@ -47,7 +50,7 @@ pub struct Stats {
 }
 
 /// Moving steps, as positions and as reported speeds give them. Whole numbers add up in any order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct SpeedEvidence {
     steps: u64,
     too_low: u64,

@@ -62,6 +62,8 @@ pub struct Batch {
     pub kinds: Vec<Span>,
     pub measures: [Vec<f64>; 5],
     pub fields: Vec<Vec<Span>>,
+    /// Each event's place in the input, where a shard is given only its own. Otherwise empty.
+    pub ranks: Vec<u64>,
 }
 
 impl Batch {
@@ -80,6 +82,7 @@ impl Batch {
             kinds: Vec::new(),
             measures: Default::default(),
             fields: vec![Vec::new(); layout.fields.len()],
+            ranks: Vec::new(),
             layout,
         }
     }
@@ -178,6 +181,7 @@ impl Batch {
 
     /// Copies one event from a batch with the same layout.
     pub fn push_row(&mut self, from: &Batch, row: usize) {
+        self.ranks.extend(from.ranks.get(row));
         let location = from.location(row);
         self.push_core(from.id(row), from.kind(row), from.stamp(row), &location, from.digest(row));
         for (column, source) in self.measures.iter_mut().zip(&from.measures) {

@@ -58,7 +58,7 @@ pub fn usual_size(kind: &str) -> (f64, f64) {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     /// It holds the id, the time or the location.
@@ -66,7 +66,7 @@ pub struct Column {
 }
 
 /// What rules are checked against.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schema {
     pub time: TimeForm,
     /// Events may last, rather than all being instants.

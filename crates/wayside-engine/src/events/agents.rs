@@ -155,8 +155,7 @@ impl Agents {
     fn enrol(&mut self, block: &Block<'_>, arrivals: &mut Arrivals) -> Vec<(u32, u32)> {
         let Arrivals { list, rows, slot_by_row, firsts, .. } = arrivals;
         let (keys, ats) = (&block.part(&block.batch.id_keys)[..block.len()], block.ats);
-        let (slot_by_row, first_rank) =
-            (&mut slot_by_row[..block.len()], block.turn(0).rank as u32);
+        let (slot_by_row, first_rank) = (&mut slot_by_row[..block.len()], block.arrived() as u32);
         let (mut again, mut missed) = (Vec::new(), Vec::new());
         list.resize(rows.len(), Arrival { row: 0, slot: 0, silence: Duration::ZERO });
         let (rows, list) = (&rows[..], &mut list[..]);

@@ -19,7 +19,10 @@ use super::scene::Scene;
 #[derive(Clone, Copy)]
 pub enum Ranks<'a> {
     From(u64),
+    /// Of matches.
     Listed(&'a [u64]),
+    /// Of some of the input's events, with how many the shard was given before them.
+    Given(u64, &'a [u64]),
 }
 
 #[derive(Clone, Copy)]
@@ -56,11 +59,16 @@ impl<'a> Block<'a> {
         self.part(&self.batch.measures[measure as usize])
     }
 
+    /// How many events the shard was given before these.
+    pub fn arrived(&self) -> u64 {
+        if let Ranks::Given(arrived, _) = self.ranks { arrived } else { self.turn(0).rank }
+    }
+
     #[inline]
     pub fn turn(&self, row: usize) -> Turn {
         let rank = match self.ranks {
             Ranks::From(first) => first + row as u64,
-            Ranks::Listed(ranks) => ranks[row],
+            Ranks::Listed(ranks) | Ranks::Given(_, ranks) => ranks[row],
         };
         Turn { time: self.ats[row], rank }
     }

@@ -26,6 +26,7 @@ mod short_chain;
 mod sight;
 mod speed_check;
 mod stage;
+mod tiles;
 mod trackers;
 mod view;
 mod watch;
@@ -36,7 +37,7 @@ use std::sync::Arc;
 
 use wayside_model::batch::{Batch, Digests};
 use wayside_model::event::Event;
-use wayside_model::hash::KeyGroup;
+use wayside_model::hash::{KeyGroup, hash_bytes};
 use wayside_model::time::Time;
 
 use self::agents::{Agents, Cleaning};
@@ -48,9 +49,11 @@ pub use self::headcount::Change;
 use self::headcount::{Members, Totals};
 pub use self::plan::{StreamPlan, plan_streams};
 pub use self::short_chain::ShortChainPlan;
+pub use self::speed_check::EARLY_EVENTS;
 use self::speed_check::SpeedCheck;
 pub use self::stage::Context;
 use self::stage::Stage;
+pub use self::tiles::{TileCounts, TilePlan, Tiles, plan_tiles};
 use self::trackers::Trackers;
 pub use self::watch::Sightings;
 use crate::epoch::{Ranked, Relayed, Slice};
@@ -78,6 +81,10 @@ impl Share {
     fn owns(self, hash: u64) -> bool {
         KeyGroup::of(hash).owner(self.count) == self.index
     }
+
+    fn owns_id(self, id: &str) -> bool {
+        self.owns(hash_bytes(id.as_bytes()))
+    }
 }
 
 /// What a [`Block`] borrows.
@@ -93,7 +100,14 @@ impl Rows {
     fn block(&self) -> Block<'_> {
         let (ats, ranks) = match &self.turns {
             Some((ats, ranks)) => (&ats[..], Ranks::Listed(ranks)),
-            None => (&self.batch.ends[self.range.clone()], Ranks::From(self.first_rank)),
+            None => {
+                let given = self.batch.ranks.get(self.range.clone());
+                let ranks = given.map(|ranks| Ranks::Given(self.first_rank, ranks));
+                (
+                    &self.batch.ends[self.range.clone()],
+                    ranks.unwrap_or(Ranks::From(self.first_rank)),
+                )
+            }
         };
         Block { batch: &self.batch, offset: self.range.start, ats, ranks }
     }
@@ -320,6 +334,7 @@ impl Stream {
         self.agents.save(plan.net.transitions[stream.place].id, snapshot);
         for (slot, id, group) in self.agents.each() {
             self.trackers.save(&stream.trackers, slot, id, group, snapshot);
+            self.speed_check.save(slot, id, group, snapshot);
         }
         for (members, headcount) in self.members.iter().zip(&stream.headcounts) {
             members.save(headcount, &self.agents, snapshot);
@@ -336,6 +351,9 @@ impl Stream {
         from: &Inheritance,
     ) -> Result<(), SnapshotError> {
         self.agents.load(plan.net.transitions[stream.place].id, from)?;
+        if stream.is_input() && plan.options.checks_speed_unit {
+            self.speed_check.load(&self.agents, from)?;
+        }
         let is_new = self.trackers.load(&stream.trackers, &self.agents, from)?;
         for (members, headcount) in self.members.iter_mut().zip(&stream.headcounts) {
             members.load(headcount, &self.agents, from)?;

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use wayside_model::Text;
+use wayside_model::vectors::LOOKAHEAD;
 
 use super::roster::Roster;
 use super::watch::Sightings;
@@ -24,7 +25,10 @@ impl Register {
         self.numbers.resize_with(self.numbers.len().max(sightings.shard + 1), Vec::new);
         let (roster, numbers) = (&mut self.roster, &mut self.numbers[sightings.shard]);
         let Some(slots) = sightings.slots.get(range.clone()) else {
-            return found.extend(range.map(|index| enrol(roster, sightings, index)));
+            return found.extend(range.map(|index| {
+                sightings.keys.get(index + LOOKAHEAD).inspect(|&&later| roster.prefetch(later));
+                roster.enrol_lazily(sightings.keys[index], || sightings.id(index)).0
+            }));
         };
         let highest = slots.iter().fold(0, |highest, &slot| highest.max(slot & !Sightings::FIRST));
         numbers.resize(numbers.len().max(highest as usize + 1), UNKNOWN);
@@ -42,6 +46,16 @@ impl Register {
     #[inline]
     pub fn of_slot(&self, (shard, slot): (usize, u32)) -> Option<u32> {
         self.numbers.get(shard)?.get(slot as usize).copied()
+    }
+
+    #[inline]
+    pub fn of_sighting(&self, sightings: &Sightings, index: usize) -> Option<u32> {
+        let key = sightings.keys[index];
+        if key.is_whole() {
+            self.roster.find_by_key(key, "")
+        } else {
+            self.find(&sightings.id(index))
+        }
     }
 
     pub fn find(&self, id: &str) -> Option<u32> {

@@ -133,7 +133,23 @@ impl<T: Copy + Default> Roster<T> {
 
     #[inline]
     pub fn find(&self, id: &str) -> Option<u32> {
-        Some(self.table[self.position(key_of(id), id)].number).filter(|&number| number != VACANT)
+        self.find_by_key(key_of(id), id)
+    }
+
+    /// The id is not looked at if its key is whole.
+    #[inline]
+    pub fn find_by_key(&self, key: IdKey, id: &str) -> Option<u32> {
+        Some(self.table[self.position(key, id)].number).filter(|&number| number != VACANT)
+    }
+
+    /// As [`Roster::enrol`], but most ids need not be spelt.
+    #[inline]
+    pub fn enrol_lazily(&mut self, key: IdKey, id: impl FnOnce() -> Text) -> (u32, &mut T) {
+        let known = key.is_whole().then(|| self.position(key, ""));
+        let known = known.filter(|&position| self.table[position].number != VACANT);
+        let position = known.unwrap_or_else(|| self.find_or_add(key, &id()).0);
+        let entry = &mut self.table[position];
+        (entry.number, &mut entry.state)
     }
 
     /// The id's number and state, and whether it is new.

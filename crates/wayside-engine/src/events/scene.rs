@@ -2,7 +2,7 @@
 //!
 //! Each shard has the whole scene and only its own leads. So a lead stays with its runs and its
 //! zones, a partner may be tied by id or by place at the same cost, and a jam in one spot still
-//! spreads over all the shards.
+//! spreads over all the shards. On a cluster, [`super::tiles`] may stand between.
 
 use std::sync::Arc;
 
@@ -17,13 +17,11 @@ use wayside_lang::net::History;
 use wayside_lang::program::freshness;
 use wayside_lang::term::Gauge;
 use wayside_model::Text;
-use wayside_model::hash::hash_bytes;
 use wayside_model::location::{Cell, Location, Point};
 use wayside_model::time::{Duration, Time};
 use wayside_model::value::{Value, ValueRef};
 use wayside_model::vectors::{LOOKAHEAD, prefetch_at};
 
-use super::Share;
 use super::frame::Frame;
 use super::register::Register;
 use super::view::{Neighbour, View, ViewPlan};
@@ -46,6 +44,8 @@ pub struct ScenePlan {
     pub keep: Duration,
     /// Set if partners are looked up by their cells, with the grid that gives those.
     pub by_cell: Option<Option<Grid>>,
+    /// The owners of tiles keep it, and a lead's shard has only what they send for each instant.
+    pub is_by_tile: bool,
 }
 
 struct Seen {
@@ -155,6 +155,30 @@ impl Scene {
                 self.searched[index] = view.common.filter(is_worth_sharing).unwrap_or(index);
             }
         }
+    }
+
+    /// Starts afresh from the partners that were found for `now`. `lists` are in order of instants.
+    pub fn show_only(
+        &mut self,
+        (plan, watch): (&ScenePlan, &WatchPlan),
+        lists: &[Arc<Sightings>],
+        now: Time,
+    ) {
+        if self.now != now {
+            let lists = &lists[lists.partition_point(|it| it.instant < Some(now))..];
+            *self = Scene::new(plan, watch, self.space);
+            self.advance(plan, &lists[..lists.partition_point(|it| it.instant == Some(now))], now);
+            // Nor need a lead be among them.
+            self.has_doubles = true;
+        }
+    }
+
+    /// Adds an agent's latest sighting to `told`.
+    pub fn tell(&self, number: u32, told: &mut Sightings) {
+        let (Seen { at, silence, body }, each) = (&self.seen[number as usize], self.values_each);
+        told.push(self.id(number), Sighting { at: *at, silence: *silence, pose: Pose::of(body) });
+        told.values.extend_from_slice(&self.values[number as usize * each..][..each]);
+        told.cells.extend(self.cells.get(number as usize).cloned());
     }
 
     /// One pass for each table, so that each can fetch ahead what it will touch.
@@ -275,8 +299,19 @@ impl Scene {
         slot: (usize, u32),
         id: impl FnOnce() -> &'a str,
     ) {
-        self.lead = lead.body();
-        self.itself = if plan.has_leads { self.register.of_slot(slot) } else { self.find(id()) };
+        let has_slots = plan.has_leads && !plan.is_by_tile;
+        self.focus_on(lead, if has_slots { self.register.of_slot(slot) } else { self.find(id()) });
+    }
+
+    /// The same, for a lead that the scene has taken in.
+    #[inline]
+    pub fn focus_on_sighting(&mut self, sightings: &Sightings, index: usize) {
+        self.focus_on(sightings.list[index].pose, self.register.of_sighting(sightings, index));
+    }
+
+    #[inline(always)]
+    fn focus_on(&mut self, lead: Pose, itself: Option<u32>) {
+        (self.lead, self.itself) = (lead.body(), itself);
         self.views.iter_mut().for_each(|view| (view.has_looked, view.shortlist) = (false, None));
     }
 
@@ -405,12 +440,18 @@ impl Scene {
         )
     }
 
-    /// Each shard saves its own agents, and loads them all.
-    pub fn save(&self, owner: u128, watch: &WatchPlan, share: Share, snapshot: &mut Snapshot) {
+    /// Each agent is saved by one shard, and offered to all.
+    pub fn save(
+        &self,
+        owner: u128,
+        watch: &WatchPlan,
+        is_ours: impl Fn(&str, Point) -> bool,
+        snapshot: &mut Snapshot,
+    ) {
         for number in self.everyone() {
             let (id, Seen { at, silence, body }) =
                 (self.id(number).clone(), &self.seen[number as usize]);
-            if share.owns(hash_bytes(id.as_bytes())) {
+            if is_ours(&id, body.point) {
                 let values = watch
                     .values
                     .iter()
@@ -435,11 +476,12 @@ impl Scene {
     pub fn load(
         &mut self,
         plan: &ScenePlan,
-        owner: u128,
-        watch: &WatchPlan,
+        (owner, watch): (u128, &WatchPlan),
         from: &Inheritance,
+        mut is_wanted: impl FnMut(&str, Pose, Time) -> bool,
     ) -> Result<(), SnapshotError> {
         let mut all = from.of::<Saved>(owner)?;
+        all.retain(|saved| is_wanted(&saved.id, saved.pose, saved.at));
         all.sort_by_key(|saved| saved.at);
         let mut sightings = Sightings::default();
         for Saved { id, at, silence, pose, values, cells } in all {

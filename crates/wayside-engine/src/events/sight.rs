@@ -12,6 +12,7 @@ use wayside_model::vectors::Comparison;
 use super::frame::Frame;
 use super::place::Zones;
 use super::reading::{Reading, evaluate};
+use super::scene::Scene;
 use super::view::Neighbour;
 
 type Range = (f64, f64);
@@ -164,6 +165,21 @@ pub struct Partners {
     pub sights: Vec<Sight>,
 }
 
+/// Adds the neighbours of the lead at hand that pass the filter and the bounds.
+#[inline(always)]
+pub fn find_near(
+    scene: &Scene,
+    (view, filter, bounds): (usize, Option<usize>, &Bounds),
+    found: &mut Zones,
+) {
+    let (near, is_filtered) = scene.near(view);
+    for neighbour in near.iter().filter(|it| !bounds.excludes(it)) {
+        if is_filtered || filter.is_none_or(|it| scene.value(neighbour.number, it).is_true()) {
+            found.push(neighbour.number);
+        }
+    }
+}
+
 impl Partners {
     #[inline]
     pub fn find(&self, frame: &Frame<'_>, row: usize, picks: &[u32], found: &mut Zones) {
@@ -172,14 +188,7 @@ impl Partners {
         for sight in &self.sights {
             match sight {
                 Sight::Near(view, filter, bounds) => {
-                    let (near, is_filtered) = scene.near(*view);
-                    for neighbour in near.iter().filter(|it| !bounds.excludes(it)) {
-                        if is_filtered
-                            || filter.is_none_or(|it| scene.value(neighbour.number, it).is_true())
-                        {
-                            found.push(neighbour.number);
-                        }
-                    }
+                    find_near(scene, (*view, *filter, bounds), found)
                 }
                 Sight::Id(id) => {
                     found.extend(

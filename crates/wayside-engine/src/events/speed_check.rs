@@ -2,13 +2,18 @@
 
 use std::slice::Iter;
 
+use serde::{Deserialize, Serialize};
 use wayside_geo::space::Space;
+use wayside_model::Text;
+use wayside_model::hash::KeyGroup;
 use wayside_model::location::Point;
 use wayside_model::schema::Measure;
 use wayside_model::time::{Duration, Time};
 
+use super::agents::Agents;
 use super::arrivals::{Arrival, Arrivals};
 use super::frame::Block;
+use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
 /// Enough for one vehicle alone to raise a doubt.
@@ -16,13 +21,16 @@ const STEPS_OF_EARLY_AGENTS: u8 = 250;
 /// A large fleet needs few from each.
 const STEPS_OF_LATER_AGENTS: u8 = 8;
 /// An agent is early if its first event is among this many, which every shard sees alike.
-const EARLY_EVENTS: u64 = 200;
+pub const EARLY_EVENTS: u64 = 200;
 /// Over a longer step a vehicle may have gone round a corner or two, or there and back.
 const LONGEST_STEP: Duration = Duration(300_000);
 /// In m/s. Below it, the noise of positions is much of the movement.
 const MOVING: f64 = 2.0;
 
-#[derive(Clone, Copy)]
+/// Names it in snapshots.
+const OWNER: u128 = u128::from_le_bytes(*b"speed check     ");
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Fix {
     point: Point,
     at: Time,
@@ -39,6 +47,23 @@ pub struct SpeedCheck {
 }
 
 impl SpeedCheck {
+    pub fn save(&self, slot: usize, id: &Text, group: KeyGroup, snapshot: &mut Snapshot) {
+        if let Some(steps) = self.steps_left.get(slot).filter(|&&left| left > 0) {
+            snapshot.put(OWNER, group, &(id, steps, self.fixes[slot]));
+        }
+    }
+
+    pub fn load(&mut self, agents: &Agents, from: &Inheritance) -> Result<(), SnapshotError> {
+        for (id, steps, fix) in from.of::<(Text, u8, Fix)>(OWNER)? {
+            let slot = agents.find(&id).ok_or(SnapshotError::Damaged)?;
+            self.steps_left.resize(agents.slots(), 0);
+            self.fixes.resize(agents.slots(), fix);
+            (self.steps_left[slot], self.fixes[slot]) = (steps, fix);
+            self.all_left += u64::from(steps);
+        }
+        Ok(())
+    }
+
     pub fn note(
         &mut self,
         block: &Block<'_>,

@@ -155,7 +155,11 @@ impl Stage {
             (of_instant, hits) =
                 hits.split_at_mut(hits.partition_point(|it| ats[it.0 as usize] <= now));
             for (scene, scene_plan) in scenes.iter_mut().zip(&stage.scenes) {
-                scene.advance(scene_plan, &sightings[watch_of(plan, scene_plan).transition], now);
+                let watch = watch_of(plan, scene_plan);
+                match scene_plan.is_by_tile {
+                    true => scene.show_only((scene_plan, watch), &sightings[watch.transition], now),
+                    false => scene.advance(scene_plan, &sightings[watch.transition], now),
+                }
             }
             // Most vehicles have nobody near. Where all the steps search one view, a tight loop
             // drops those.
@@ -205,7 +209,8 @@ impl Stage {
             .iter_mut()
             .zip(&stage.chains)
             .for_each(|(chain, &plan)| chain.seal(plan, moment.next()));
-        for (scene, plan) in self.scenes.iter_mut().zip(&stage.scenes) {
+        for (scene, plan) in self.scenes.iter_mut().zip(&stage.scenes).filter(|it| !it.1.is_by_tile)
+        {
             let watch = watch_of(context.plan, plan).transition;
             let seen: usize = context.sightings[watch].iter().map(|it| it.list.len()).sum();
             context.meter.spend(watch, seen * (2 + 3 * plan.views.len()));
@@ -243,10 +248,9 @@ impl Stage {
                 chain.save(plan.net.transitions[it.transition].id, slot, id, group, snapshot);
             }
         }
-        for (scene, watch) in
-            self.scenes.iter().zip(stage.scenes.iter().map(|it| watch_of(plan, it)))
-        {
-            scene.save(plan.net.transitions[watch.transition].id, watch, share, snapshot);
+        for (scene, it) in self.scenes.iter().zip(&stage.scenes).filter(|it| !it.1.is_by_tile) {
+            let (watch, is_ours) = (watch_of(plan, it), |id: &str, _| share.owns_id(id));
+            scene.save(plan.net.transitions[watch.transition].id, watch, is_ours, snapshot);
         }
     }
 
@@ -257,9 +261,10 @@ impl Stage {
         agents: &Agents,
         from: &Inheritance,
     ) -> Result<(), SnapshotError> {
-        for (scene, scene_plan) in self.scenes.iter_mut().zip(&stage.scenes) {
-            let watch = watch_of(plan, scene_plan);
-            scene.load(scene_plan, plan.net.transitions[watch.transition].id, watch, from)?;
+        for (scene, it) in self.scenes.iter_mut().zip(&stage.scenes).filter(|it| !it.1.is_by_tile) {
+            let watch = watch_of(plan, it);
+            let owner = plan.net.transitions[watch.transition].id;
+            scene.load(it, (owner, watch), from, |_, _, _| true)?;
         }
         for (chain, it) in self.takers.chains.iter_mut().zip(&stage.chains) {
             chain.load(plan.net.transitions[it.transition].id, agents, from)?;

@@ -121,6 +121,8 @@ pub struct Sightings {
     pub values: Vec<Value>,
     /// Empty unless the input is of cells.
     pub cells: Vec<Location>,
+    /// Set if they are instead some partners' latest as of this instant, and in no order.
+    pub instant: Option<Time>,
 }
 
 impl Sightings {
@@ -145,11 +147,42 @@ impl Sightings {
         Sightings { shard, ..std::mem::replace(self, next) }
     }
 
-    /// For one that comes from a snapshot, and so has no slot.
+    /// For one that has no slot.
     pub fn push(&mut self, id: &str, sighting: Sighting) {
-        self.long_ids.push((self.list.len(), Span::append(&mut self.text, id)));
-        self.keys.push(super::roster::key_of(id));
+        let key = super::roster::key_of(id);
+        if !key.is_whole() {
+            self.long_ids.push((self.list.len(), Span::append(&mut self.text, id)));
+        }
+        self.keys.push(key);
         self.list.push(sighting);
+    }
+
+    /// An empty one, to [`Sightings::copy`] about `room` of these to.
+    pub fn part(&self, room: usize) -> Sightings {
+        let (list, keys) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        let doubled = self.doubled.chunk_by(Time::eq).map(|it| it[0]).collect();
+        Sightings { shard: self.shard, list, keys, doubled, ..Sightings::default() }
+    }
+
+    /// Appends one of another's, with this `pose`.
+    #[inline(always)]
+    pub fn copy(&mut self, from: &Sightings, index: usize, pose: Pose) {
+        let sighting = Sighting { pose, ..from.list[index] };
+        if from.keys[index].is_whole() {
+            self.keys.push(from.keys[index]);
+            self.list.push(sighting);
+        } else {
+            self.push(&from.id(index), sighting);
+        }
+        if !from.values.is_empty() {
+            let each = from.values.len() / from.list.len();
+            self.values.extend_from_slice(&from.values[index * each..][..each]);
+        }
+        self.cells.extend(from.cells.get(index).cloned());
+    }
+
+    pub fn only_for(self, instant: Time) -> Sightings {
+        Sightings { instant: Some(instant), ..self }
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@
 //! set loose, and `packed` before the next search.
 
 mod packed;
+mod territory;
 mod tiling;
 
 use wayside_model::location::Point;
@@ -12,6 +13,7 @@ use wayside_model::vectors::{prefetch, prefetch_at};
 
 pub use self::packed::Shortlist;
 use self::packed::{Packed, ShortReach};
+pub use self::territory::Territory;
 use self::tiling::{Tile, Tiling, Torus};
 use crate::space::{Space, wrap_longitude};
 

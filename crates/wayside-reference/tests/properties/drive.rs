@@ -1,5 +1,6 @@
 //! Feeds a stream to the engine, plainly or in any of the ways that must not change its output.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use wayside_engine::{Ensemble, Epoch, Options, Plan, Slice, Stats};
@@ -13,9 +14,8 @@ use wayside_model::vectors::Vectors;
 use crate::dice::Dice;
 use crate::generate::MAX_SPEED;
 
-fn plan(program: &Program, vectors: Vectors, keeps_previous: bool) -> Arc<Plan> {
-    let options = Options { vectors, max_speed: MAX_SPEED, keeps_previous, ..Options::default() };
-    Plan::new(program, options)
+fn plan(program: &Program, options: Options) -> Arc<Plan> {
+    Plan::new(program, Options { max_speed: MAX_SPEED, ..options })
 }
 
 fn batch(plan: &Plan, events: &[Event]) -> Arc<Batch> {
@@ -42,21 +42,29 @@ pub fn in_slices(program: &Program, events: &[Event], length: usize) -> Vec<Matc
 
 pub fn in_one_epoch(program: &Program, events: &[Event], length: usize) -> (Vec<Match>, Stats) {
     let Some(last) = events.last() else { return Default::default() };
-    let plan = plan(program, Vectors::fastest(), false);
+    let plan = plan(program, Options::default());
     let slice = |events: &[Event]| Slice { batch: batch(&plan, events), rows: 0..events.len() };
     let slices = events.chunks(length).map(slice).collect();
     let mut ensemble = Ensemble::new(plan, 1);
     (ensemble.run(&Epoch { slices, seal: last.stamp.end, is_last: true }), ensemble.stats())
 }
 
-/// Any epochs, slices, shards, order of parcels and vector path, with restores in between.
+/// Any epochs, slices, shards, tiles, given ranks, order of parcels and vector path, with restores in between.
 pub fn erratically(program: &Program, events: &[Event], dice: &Dice) -> Vec<Match> {
     let keeps_previous = dice.percent(30);
-    let new_plan =
-        || plan(program, dice.pick(&[Vectors::PORTABLE, Vectors::fastest()]), keeps_previous);
+    let new_plan = || {
+        let vectors = dice.pick(&[Vectors::PORTABLE, Vectors::fastest()]);
+        let tiles = dice.percent(60).then(|| dice.pick(&[0.05, 0.2, 0.5, 2.0, 8.0]));
+        plan(program, Options { vectors, keeps_previous, tiles, ..Options::default() })
+    };
     let shards = || dice.pick(&[1, 2, 3, 7]);
     let plan = new_plan();
-    let whole = batch(&plan, events);
+    let has_ranks = dice.percent(40);
+    let batch = |rows: Range<usize>| {
+        let ranks = rows.clone().filter(|_| has_ranks).map(|rank| rank as u64).collect();
+        Arc::new(Batch { ranks, ..Arc::unwrap_or_clone(batch(&plan, &events[rows])) })
+    };
+    let whole = batch(0..events.len());
     let mut ensemble = Ensemble::new(plan.clone(), shards());
     let restore_chance = dice.pick(&[0, 10, 50]);
     let (mut matches, mut done) = (Vec::new(), 0);
@@ -68,7 +76,7 @@ pub fn erratically(program: &Program, events: &[Event], dice: &Dice) -> Vec<Matc
             done = rows.end;
             slices.push(match dice.percent(50) {
                 true => Slice { batch: whole.clone(), rows },
-                false => Slice { batch: batch(&plan, &events[rows.clone()]), rows: 0..rows.len() },
+                false => Slice { batch: batch(rows.clone()), rows: 0..rows.len() },
             });
         }
         ensemble.shuffle_parcels(dice.int(0..=i64::MAX) as u64);

@@ -88,6 +88,7 @@ impl Planner<'_> {
             views: Vec::new(),
             keep: Duration::ZERO,
             by_cell: None,
+            is_by_tile: false,
         };
         position_or_push(&mut self.stream().stages[stage].scenes, |it| it.watch == watch, new)
     }
