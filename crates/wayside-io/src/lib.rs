@@ -19,6 +19,7 @@ pub use read::definitions::Definitions;
 pub use read::input::{Content, Input, Pace, RoleColumn};
 pub use read::options::{ReadOptions, Role, UNKNOWN_SPEED, parse_encoding, parse_timezone};
 pub use read::piped::DECODING_THREAD;
+pub use read::ranges::Ranges;
 pub use read::reject::{Reject, RejectWriter};
 pub use read::source::Source;
 pub use read::table::read_table;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use wayside_geo::cells::PlaceRelation;
 use wayside_geo::grid::Grid;
 use wayside_geo::layer::Layer;
@@ -41,7 +41,7 @@ pub struct Program {
     pub forget: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Expectation {
     Kind(Text),
     Field(Text),
@@ -53,7 +53,7 @@ pub enum Expectation {
 }
 
 /// What a rule reads text as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Parsing {
     Number,
     Truth,

@@ -116,6 +116,17 @@ impl Table {
         self.missed.get().filter(|_| !self.was_found.load(Relaxed)).map(String::as_str)
     }
 
+    /// Whether a look-up has found a row, and a key that found none.
+    pub fn look_ups(&self) -> (bool, Option<String>) {
+        (self.was_found.load(Relaxed), self.missed.get().cloned())
+    }
+
+    /// Takes in the [`Table::look_ups`] of another process.
+    pub fn note_look_ups(&self, (was_found, missed): (bool, Option<String>)) {
+        self.was_found.fetch_or(was_found, Relaxed);
+        missed.into_iter().for_each(|key| _ = self.missed.set(key));
+    }
+
     /// Each value of a column, at least once.
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &Text> {
         self.cells[column].values.iter()

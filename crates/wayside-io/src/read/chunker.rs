@@ -50,11 +50,14 @@ impl Chunker {
         self.size = bytes.clamp(1, LONGEST_RECORD);
     }
 
+    /// Fails if one of the columns that were asked for could be read in two ways.
+    pub fn check(&self) -> Result<(), ReadError> {
+        self.refusal.as_ref().map_or(Ok(()), |it| Err(ReadError::not_understood(&self.name, it)))
+    }
+
     /// `None` at the end. On a live stream it waits only until one whole record has arrived.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, ReadError> {
-        if let Some(refusal) = &self.refusal {
-            return Err(ReadError::not_understood(&self.name, refusal));
-        }
+        self.check()?;
         let held = match &mut self.supply {
             Supply::Text(cutter) => cutter.next_cut(self.size)?.map(Held::Text),
             Supply::Translated(translator) => {

@@ -1,7 +1,9 @@
 //! What was read, skipped and cleaned, and whether that adds up to a usable input.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
 
+use serde::{Deserialize, Deserializer, Serialize};
 use wayside_model::suggest::quote;
 
 use super::options::Role;
@@ -16,14 +18,28 @@ pub(crate) const SWAPPED: &str = "most latitudes are beyond 90 degrees, so latit
     with `--column x=NAME --column y=NAME`";
 
 /// Something that a format had to assume or leave out: "N {noun}s were {fate}", then the advice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Note {
     pub noun: &'static str,
     pub fate: &'static str,
     pub advice: &'static str,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+impl<'de> Deserialize<'de> for Note {
+    /// There are only a few notes, so the words of each are kept for good.
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Note, D::Error> {
+        static WORDS: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+        let mut words = WORDS.lock().unwrap_or_else(PoisonError::into_inner);
+        let [noun, fate, advice] = <[String; 3]>::deserialize(from)?.map(|text| {
+            let kept = words.get(&*text).copied().unwrap_or_else(|| text.leak());
+            words.insert(kept);
+            kept
+        });
+        Ok(Note { noun, fate, advice })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Noted {
     count: u64,
     /// The first few in the alphabet, and one more to show that there are others.
@@ -50,7 +66,7 @@ impl Noted {
 }
 
 /// What a format had to assume or leave out. [`ReadCounts::warnings`] tells it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notes(BTreeMap<Note, Noted>);
 
 impl Notes {
@@ -59,6 +75,10 @@ impl Notes {
         let noted = self.0.entry(note).or_default();
         noted.count += 1;
         noted.add_name(name);
+    }
+
+    pub(crate) fn has(&self, note: Note) -> bool {
+        self.0.contains_key(&note)
     }
 
     fn merge(&mut self, other: &Notes) {
@@ -71,7 +91,7 @@ impl Notes {
 }
 
 /// Merging gives the same result in any order, and for any cut of the input into chunks.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReadCounts {
     /// All records, readable or not. Titles, the header and blank lines are not records.
     pub records: u64,

@@ -34,7 +34,7 @@ use super::times::{TimeFormat, split_interval};
 /// Stands for a time that could not be read. No supported time is this early.
 const NO_TIME: Time = Time::MIN;
 
-const SWALLOWING: Note = Note {
+pub(crate) const SWALLOWING: Note = Note {
     noun: "record",
     fate: "read across lines that look like records of their own",
     advice: "a stray quote may have swallowed them; if so, remove it or double it",

@@ -143,7 +143,7 @@ fn guess_encoding(head: &[u8]) -> &'static Encoding {
 }
 
 /// `None` until the first line ending is whole.
-fn ends_lines_with_cr(text: &[u8]) -> Option<bool> {
+pub fn ends_lines_with_cr(text: &[u8]) -> Option<bool> {
     let ending = &text[memchr::memchr2(b'\r', b'\n', text)?..];
     ending.iter().find(|&&byte| byte != b'\r').map(|&byte| byte != b'\n')
 }

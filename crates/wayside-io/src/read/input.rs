@@ -8,14 +8,16 @@ use wayside_model::schema::{Layout, Measure, Schema};
 use wayside_model::unit::Unit;
 
 use super::chunker::{Chunker, Supply};
-use super::cutter::USUAL_SIZE;
+use super::cutter::{Body, USUAL_SIZE};
 use super::decoder::Decoder;
 use super::definitions::Definitions;
 use super::encoding::to_text;
+use super::json::Shape;
 use super::jsonl::{self, Key};
 use super::meter::Meter;
 use super::options::{ReadOptions, Role};
 use super::plan::Plan;
+use super::ranges::Ranges;
 use super::recognise::{Found, Opened, Plain, Saved, recognise};
 use super::source::Source;
 use super::times::split_interval;
@@ -61,6 +63,8 @@ pub struct Input {
     plan: Plan,
     schema: Schema,
     definitions: Arc<Definitions>,
+    /// Where the records begin, if nothing is done to its bytes before they are cut.
+    plain_body: Option<Body>,
 }
 
 impl Content {
@@ -82,7 +86,7 @@ impl Content {
     ) -> Result<Content, ReadError> {
         let name = input.name.clone();
         let refuse = |message: String| ReadError::not_understood(&name, message);
-        let mut is_empty = false;
+        let (mut is_empty, mut plain_body) = (false, None);
         let (found, saved) = recognise(input, source.and_then(Source::file), options)?;
         let (mut format, supply, mut plan) = match found {
             Found::Definitions(definitions) => return Ok(Content::Definitions(definitions)),
@@ -94,6 +98,10 @@ impl Content {
             Found::Plain(plain) => {
                 let Plain { cutter, sample, mut plan } = *plain;
                 is_empty = sample.is_whole && sample.seen() == 0;
+                let is_as_saved = saved.packings.is_empty()
+                    && saved.encoding == Some(UTF_8)
+                    && saved.form.is_none_or(|form| form == Shape::Lines.name());
+                plain_body = is_as_saved.then_some(sample.body);
                 let mut has_seen_all = sample.is_whole;
                 if let Some(source) = source.filter(|_| plan.evidence.wants_more() && !has_seen_all)
                 {
@@ -121,6 +129,7 @@ format!("text that is not UTF-8 looks like {}, and is read as that\n  if that is
             schema: plan.schema(),
             plan,
             definitions: Arc::default(),
+            plain_body,
         })))
     }
 
@@ -169,6 +178,12 @@ impl Input {
     /// In bytes, for a regular file.
     pub fn size(&self) -> Option<u64> {
         self.size
+    }
+
+    /// If it can be read from anywhere. `source` is what it was opened from.
+    pub fn ranges(&self, source: &Source) -> Option<Ranges> {
+        let Source::Path(path) = source else { return None };
+        Ranges::of(path, self.plan.dialect(), self.plain_body.filter(|_| self.can_reopen())?)
     }
 
     /// Whether opening its source again gives the same records.

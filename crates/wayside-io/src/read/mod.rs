@@ -15,6 +15,7 @@ pub mod input;
 pub mod options;
 pub mod packing;
 pub mod piped;
+pub mod ranges;
 pub mod reject;
 pub mod source;
 pub mod table;
