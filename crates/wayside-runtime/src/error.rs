@@ -19,6 +19,9 @@ pub enum RunError {
     /// A file that was taken to be in order is not. [`crate::run`] starts again, and sorts it.
     #[error("the input is out of order")]
     OutOfOrder,
+    /// Another process failed, or the link to it did.
+    #[error("{message}")]
+    Cluster { status: u8, message: String },
 }
 
 impl RunError {
@@ -32,6 +35,7 @@ impl RunError {
             RunError::Read(error) => error.exit_status(),
             RunError::NotUnderstood(_) | RunError::SpeedUnit(_) => 2,
             RunError::Io { .. } | RunError::OutOfOrder => 1,
+            RunError::Cluster { status, .. } => *status,
         }
     }
 }

@@ -94,6 +94,7 @@ pub struct Live {
     chunks: Receiver<Result<Chunk, ReadError>>,
     decoder: Arc<Decoder>,
     stop: Arc<AtomicBool>,
+    patience: Duration,
 }
 
 impl Live {
@@ -103,12 +104,19 @@ impl Live {
         stop: Arc<AtomicBool>,
     ) -> Result<Live, RunError> {
         let (sender, chunks) = sync_channel(4);
+        let maker = std::thread::current();
         let read = move || {
             std::iter::from_fn(|| chunker.next_chunk().transpose())
-                .all(|it| sender.send(it).is_ok())
+                .all(|it| sender.send(it).inspect(|()| maker.unpark()).is_ok())
         };
         std::thread::Builder::new().spawn(read).map_err(RunError::io("start a thread"))?;
-        Ok(Live { chunks, decoder: Arc::new(decoder), stop })
+        Ok(Live { chunks, decoder: Arc::new(decoder), stop, patience: PATIENCE })
+    }
+
+    /// One that never waits. The thread that made it is unparked when a chunk comes.
+    #[cfg(feature = "cluster")]
+    pub fn impatient(self) -> Live {
+        Live { patience: Duration::ZERO, ..self }
     }
 }
 
@@ -118,7 +126,7 @@ impl Feed for Live {
     }
 
     fn pull(&mut self) -> Result<Pulled, RunError> {
-        Ok(match self.chunks.recv_timeout(PATIENCE) {
+        Ok(match self.chunks.recv_timeout(self.patience) {
             // Ctrl-C ends the writer of a pipe too, so what follows it may be a record cut short.
             _ if self.stop.load(Ordering::SeqCst) => Pulled::Stop,
             Ok(chunk) => Pulled::Chunk { input: 0, chunk: chunk?, decoder: self.decoder.clone() },

@@ -1,7 +1,7 @@
 //! The inputs of one run, and the schema that they have together.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use wayside_io::{Chunker, Content, Decoder, Definitions, Input, ReadError, ReadOptions, Source};
 use wayside_lang::program::Program;
@@ -19,7 +19,10 @@ pub struct Inputs {
     /// Those that hold events.
     pub(crate) sources: Vec<Source>,
     /// Pipes must stay open. Files are opened again in turn, so that there may be thousands.
-    open: Vec<Option<Input>>,
+    open: Mutex<Vec<Option<Input>>>,
+    /// For those that several readers can share.
+    #[cfg(feature = "cluster")]
+    pub(crate) ranges: Vec<Option<wayside_io::Ranges>>,
     options: ReadOptions,
     definitions: Arc<Definitions>,
     schema: Schema,
@@ -52,6 +55,8 @@ impl Inputs {
         let (mut schema, mut size, mut speed_unit_is_assumed) = (None::<Schema>, Some(0), false);
         let (mut of_events, mut definitions) = (Vec::new(), Definitions::default());
         let (mut definer, mut uses_definitions) = (None, false);
+        #[cfg(feature = "cluster")]
+        let mut ranges = Vec::new();
         let (mut chosen, mut empty) = (Vec::new(), Vec::new());
         // A header alone cannot show its form of time, so it stands in only if there is no more.
         let (mut sources, mut stand_in) = (sources.into_iter(), None);
@@ -85,7 +90,8 @@ impl Inputs {
             oddities.extend(
                 input.remarks().iter().map(|it| format!("{}: {it}", printable(input.name()))),
             );
-
+            #[cfg(feature = "cluster")]
+            ranges.push(input.ranges(&source));
             of_events.push(source);
             uses_definitions |= input.uses_definitions();
             match &mut schema {
@@ -116,7 +122,9 @@ impl Inputs {
             is_stream: matches!(sources[..], [Source::Stdin]) && empty.is_empty(),
             names,
             sources,
-            open,
+            open: Mutex::new(open),
+            #[cfg(feature = "cluster")]
+            ranges,
             options,
             definitions,
             schema,
@@ -184,18 +192,17 @@ impl Inputs {
     }
 
     pub(crate) fn start(
-        &mut self,
+        &self,
         index: usize,
         layout: &Arc<Layout>,
     ) -> Result<(Chunker, Decoder), RunError> {
-        let input = self.open[index]
-            .take()
-            .map_or_else(|| Input::open(&self.sources[index], &self.options), Ok)?;
+        let open = self.open.lock().unwrap_or_else(PoisonError::into_inner)[index].take();
+        let input = open.map_or_else(|| Input::open(&self.sources[index], &self.options), Ok)?;
         Ok(input.with_definitions(self.definitions.clone()).start(layout.clone()))
     }
 
     /// Fails as a run would if one of these columns could be read in two ways.
-    pub fn check(mut self, layout: Layout) -> Result<(), RunError> {
+    pub fn check(self, layout: Layout) -> Result<(), RunError> {
         let layout = Arc::new(layout);
         for index in 0..self.sources.len() {
             self.start(index, &layout)?.0.next_chunk()?;

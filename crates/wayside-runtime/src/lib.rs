@@ -2,6 +2,8 @@
 //!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod columns;
 mod error;
 mod feed;

@@ -160,17 +160,19 @@ pub(crate) fn run_whatever_the_speeds(
             result = drive(&plan, threads, false, &mut sorter.finish()?, &mut intake, sink);
         }
     }
-    let stats = result?;
+    Ok(summary(program, &intake, result?, was_sorted, plan))
+}
 
-    let mut warnings = intake_warnings(&intake);
+pub(crate) fn summary(
+    program: &Program,
+    intake: &Intake<'_>,
+    stats: Stats,
+    was_sorted: bool,
+    plan: Arc<Plan>,
+) -> Summary {
+    let mut warnings = intake_warnings(intake);
     warnings.extend(engine_warnings(program, &stats));
-    Ok(Summary {
-        stats,
-        counts: total(&intake.counts),
-        was_sorted,
-        warnings,
-        spent: Box::new(plan),
-    })
+    Summary { stats, counts: total(&intake.counts), was_sorted, warnings, spent: Box::new(plan) }
 }
 
 fn total<'a>(counts: impl IntoIterator<Item = &'a ReadCounts>) -> ReadCounts {

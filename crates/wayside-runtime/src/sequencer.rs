@@ -77,6 +77,11 @@ impl Sequencer {
         has_moved.then(|| self.epoch(self.horizon.just_before(), false))
     }
 
+    /// What has not been released.
+    pub fn waiting(&self) -> Vec<Slice> {
+        self.waiting.values().cloned().collect()
+    }
+
     /// `None` if no time has been seen at all.
     pub fn finish(&mut self) -> Option<Epoch> {
         (self.newest > Time::MIN).then(|| self.epoch(self.newest, true))

@@ -8,7 +8,7 @@ mod backtest;
 mod blueprint;
 mod checkpoint;
 mod delivery;
-mod durable;
+pub(crate) mod durable;
 mod entry;
 mod evidence;
 mod judge;

@@ -3,6 +3,8 @@
 
 mod capacity;
 mod cases;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod columns;
 mod explain;
 mod files;

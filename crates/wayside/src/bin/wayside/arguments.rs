@@ -127,6 +127,9 @@ pub struct Run {
     /// Stop at the first record that is unreadable or late
     #[arg(long, help_heading = "Dirty data")]
     pub strict: bool,
+    #[cfg(feature = "cluster")]
+    #[command(flatten)]
+    pub cluster: crate::cluster::Flags,
 }
 
 #[derive(Args)]

@@ -4,6 +4,8 @@ mod arguments;
 #[cfg(feature = "server")]
 mod backup;
 mod capacity;
+#[cfg(feature = "cluster")]
+mod cluster;
 #[cfg(feature = "server")]
 mod demo;
 mod destination;

@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use wayside_engine::Options;
 use wayside_io::{Format, MatchWriter};
+use wayside_lang::program::Program;
 use wayside_model::hash::KEY_GROUPS;
 use wayside_model::suggest::quote;
-use wayside_runtime::{Inputs, RunError, Settings, Warning, counted};
+use wayside_runtime::{Inputs, MatchSink, Observer, RunError, Settings, Summary, Warning, counted};
 
 use crate::arguments::{self, Run, SpeedLimit};
 use crate::destination::Destination;
@@ -19,12 +20,38 @@ use crate::sinks::{Both, Printer};
 use crate::watcher::Watcher;
 use crate::{Failure, terminal};
 
+/// What it takes to find the matches.
+pub struct Matching<'a> {
+    pub program: &'a Program,
+    pub inputs: Inputs,
+    pub settings: &'a Settings,
+    pub sink: &'a mut dyn MatchSink,
+    pub observer: &'a mut dyn Observer,
+}
+
 pub fn run(arguments: &Run) -> Result<(), Failure> {
+    #[cfg(feature = "cluster")]
+    if arguments.cluster.are_given() {
+        return crate::cluster::run(arguments);
+    }
     let started = Instant::now();
     let file = RulesFile::read(&arguments.rules, &arguments.inputs)?;
     let format = format(arguments)?;
     let inputs = Inputs::open(arguments::sources(&arguments.inputs), arguments.reading.options())?;
     let program = file.compile(Some(inputs.schema()))?;
+    write(arguments, (started, &file, format), program, inputs, |it| {
+        wayside_runtime::run(it.program, it.inputs, it.settings, it.sink, it.observer)
+    })
+}
+
+/// Writes what `find` finds, and then the warnings and the summary.
+pub fn write(
+    arguments: &Run,
+    (started, file, format): (Instant, &RulesFile<'_>, Format),
+    program: Program,
+    inputs: Inputs,
+    find: impl FnOnce(Matching<'_>) -> Result<Summary, RunError>,
+) -> Result<(), Failure> {
     let named = program.files.iter().map(|name| arguments.rules.with_file_name(name));
     refuse_to_overwrite(arguments, named.chain(inputs.files().iter().cloned()))?;
 
@@ -58,8 +85,8 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
         ..settings(arguments.threads, &arguments.limit)
     };
 
-    let mut sink = Both(&mut printer, report.as_mut());
-    let result = wayside_runtime::run(&program, inputs, &settings, &mut sink, &mut watcher);
+    let (sink, observer) = (&mut Both(&mut printer, report.as_mut()), &mut watcher);
+    let result = find(Matching { program: &program, inputs, settings: &settings, sink, observer });
     // The rejects matter most when the run has failed.
     let kept_rejects = watcher.finish();
     let summary = result.and_then(|summary| kept_rejects.map(|()| summary)).inspect_err(|_| {
@@ -112,7 +139,7 @@ pub fn settings(threads: Option<u16>, limit: &SpeedLimit) -> Settings {
     }
 }
 
-fn format(arguments: &Run) -> Result<Format, RunError> {
+pub fn format(arguments: &Run) -> Result<Format, RunError> {
     let Some(path) = &arguments.output else {
         let usual = if std::io::stdout().is_terminal() { Format::Table } else { Format::Jsonl };
         return Ok(arguments.format.unwrap_or(usual));

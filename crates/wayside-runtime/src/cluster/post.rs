@@ -1,0 +1,95 @@
+//! One exchange of the dataflow. Workers send in numbered turns, and timely tells each of them when
+//! all that was sent to it in a turn has come.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use timely::container::CapacityContainerBuilder;
+use timely::dataflow::channels::pact::Exchange;
+use timely::dataflow::operators::{Input, Operator, Probe};
+use timely::dataflow::{InputHandle, ProbeHandle, Scope};
+
+use super::wire::{Bytes, decode, encode};
+use crate::RunError;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Letter {
+    to: u16,
+    turn: u64,
+    bytes: Bytes,
+}
+
+type Letters = CapacityContainerBuilder<Vec<Letter>>;
+type ByTurn<T> = BTreeMap<u64, Vec<T>>;
+
+pub struct Post<T> {
+    worker: usize,
+    input: InputHandle<u64, Letters>,
+    frontier: ProbeHandle<u64>,
+    arrived: Rc<RefCell<ByTurn<Bytes>>>,
+    /// What it sent to itself, which is never encoded.
+    own: ByTurn<T>,
+    /// The next turn to be taken.
+    next: u64,
+}
+
+fn exchange(
+    scope: Scope<'_, u64>,
+    arrived: Rc<RefCell<ByTurn<Bytes>>>,
+) -> (InputHandle<u64, Letters>, ProbeHandle<u64>) {
+    let (input, letters) = scope.new_input::<Vec<Letter>>();
+    let by_address = Exchange::new(|letter: &Letter| letter.to.into());
+    let delivered = letters.unary::<Letters, _, _, _>(by_address, "deliver", |_, _| {
+        move |input, _| {
+            input.for_each(|_, letters| {
+                for Letter { turn, bytes, .. } in letters.drain(..) {
+                    arrived.borrow_mut().entry(turn).or_default().push(bytes);
+                }
+            });
+        }
+    });
+    (input, delivered.probe().0)
+}
+
+impl<T: Serialize + DeserializeOwned> Post<T> {
+    pub fn new(scope: Scope<'_, u64>, worker: usize) -> Post<T> {
+        let arrived = Rc::default();
+        let (input, frontier) = exchange(scope, Rc::clone(&arrived));
+        Post { worker, input, frontier, arrived, own: ByTurn::new(), next: 0 }
+    }
+
+    pub fn send(&mut self, to: usize, value: T) {
+        let turn = *self.input.time();
+        if to == self.worker {
+            self.own.entry(turn).or_default().push(value);
+        } else {
+            self.input.send(Letter { to: to as u16, turn, bytes: Bytes(encode(&value)) });
+        }
+    }
+
+    /// Says that this worker sends no more in this turn.
+    pub fn end_turn(&mut self) {
+        self.input.advance_to(self.input.time() + 1);
+    }
+
+    /// How many turns this worker has ended, and not yet taken.
+    pub fn lead(&self) -> u64 {
+        self.input.time() - self.next
+    }
+
+    /// What came in the next turn, in no order, once every worker has ended it.
+    pub fn take(&mut self) -> Result<Option<Vec<T>>, RunError> {
+        if self.lead() == 0 || self.frontier.less_equal(&self.next) {
+            return Ok(None);
+        }
+        let mut values = self.own.remove(&self.next).unwrap_or_default();
+        for bytes in self.arrived.borrow_mut().remove(&self.next).into_iter().flatten() {
+            values.push(decode(&bytes.0)?);
+        }
+        self.next += 1;
+        Ok(Some(values))
+    }
+}
