@@ -117,7 +117,7 @@ pub fn put(
         version,
         rules,
     };
-    app.store.put_subscription(&subscription, &text)?;
+    app.store.put_subscription(&subscription, &text).inspect_err(|_| stream.doubt())?;
     info!(stream = stream.name, subscription = number, version, "stored a subscription");
     if !is_paused {
         stream.apply(Work::Put(compiled))?;
@@ -139,7 +139,7 @@ pub fn activate(app: &App, stream: &Stream, it: &mut StoredSubscription) -> Answ
         Subscription { number, version, source, uploads },
         stream.form(),
     )?;
-    app.store.want_subscription(number, Wanted::Active)?;
+    app.store.want_subscription(number, Wanted::Active).inspect_err(|_| stream.doubt())?;
     (it.is_paused, it.stopped) = (false, None);
     info!(stream = stream.name, subscription = number, "activated a subscription");
     stream.apply(Work::Put(compiled))
@@ -147,8 +147,10 @@ pub fn activate(app: &App, stream: &Stream, it: &mut StoredSubscription) -> Answ
 
 /// Pauses or removes it.
 pub fn withdraw(app: &App, it: &mut StoredSubscription, wanted: Wanted) -> Answer<()> {
-    app.store.want_subscription(it.number, wanted)?;
+    let stream = app.stream(&it.stream);
+    let stored = app.store.want_subscription(it.number, wanted);
+    stored.inspect_err(|_| stream.iter().for_each(|it| it.doubt()))?;
     (it.is_paused, it.stopped) = (true, None);
     info!(stream = it.stream, subscription = it.number, ?wanted, "withdrew a subscription");
-    app.stream(&it.stream).map_or(Ok(()), |stream| stream.apply(Work::Remove(it.number)))
+    stream.map_or(Ok(()), |stream| stream.apply(Work::Remove(it.number)))
 }

@@ -28,7 +28,7 @@ pub struct StreamView {
     health: Health,
     /// Null until its first events fix it.
     form: Option<FormView>,
-    /// Those that its events have had lately, besides their location and measures.
+    /// Those that its events have had lately, which rules can read as fields.
     columns: Vec<String>,
 }
 

@@ -59,6 +59,7 @@ struct Report {
 enum Job {
     Commit(Box<Work>, Ticket),
     Vehicles(oneshot::Sender<Vec<Event>>, Place),
+    Reconcile,
     Stop,
 }
 
@@ -69,10 +70,9 @@ struct Ticket {
 }
 
 /// A user's place in a stream's queue.
-#[derive(Clone)]
 pub struct Place {
     user: u64,
-    _permit: Arc<OwnedSemaphorePermit>,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Stream {
@@ -140,7 +140,7 @@ impl Stream {
     /// Taken before a body is read, so that the queue bounds the memory that bodies take too.
     pub async fn place(&self, user: u64) -> Answer<Place> {
         match tokio::time::timeout(PATIENCE, self.places.clone().acquire_owned()).await {
-            Ok(Ok(permit)) => Ok(Place { user, _permit: permit.into() }),
+            Ok(Ok(permit)) => Ok(Place { user, _permit: permit }),
             _ => Err(Refusal::unavailable(format!(
                 "the stream is busy with {} other requests; send this again shortly",
                 self.capacity
@@ -153,17 +153,15 @@ impl Stream {
         self.enqueue(work, Some(place)).await.map_err(|_| self.ended())?
     }
 
-    /// As [`Stream::commit`], for pieces that are logged in this order and mostly with one sync.
-    pub async fn commit_all(&self, work: Vec<Work>, place: Place) -> Vec<Answer<Receipt>> {
-        let answers = work.into_iter().map(|piece| self.enqueue(piece, Some(place.clone())));
-        let answers = futures_util::future::join_all(Vec::from_iter(answers)).await;
-        answers.into_iter().map(|it| it.map_err(|_| self.ended())?).collect()
-    }
-
     /// Tells the stream of a change that is stored already, and blocks until it holds. If this
     /// fails, the stream makes the change by itself as soon as it can.
     pub fn apply(&self, change: Work) -> Answer<()> {
         self.enqueue(change, None).blocking_recv().map_err(|_| self.ended())?.map(drop)
+    }
+
+    /// After the store has reported a failure to make a change, which it may have made after all.
+    pub fn doubt(&self) {
+        let _ = self.queue.send(Job::Reconcile);
     }
 
     pub async fn vehicles(&self, place: Place) -> Answer<Vec<Event>> {

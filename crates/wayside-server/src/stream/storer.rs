@@ -181,7 +181,13 @@ impl Storing {
         self.writing.take().map(JoinHandle::join);
         let (app, stream) = (self.app.clone(), self.stream.clone());
         let write = move || {
-            let (events, matches) = (app.settings.keep.events.0, app.settings.keep.matches.0);
+            let (events, mut matches) = (app.settings.keep.events.0, app.settings.keep.matches.0);
+            let is_forwarded =
+                |(owner, cursor)| app.store.last_cursor(owner).is_ok_and(|it| it <= cursor);
+            if !app.edge.holds_back().is_none_or(is_forwarded) {
+                // What an edge has yet to forward does not expire, so nor do its events.
+                matches = wayside_model::time::Duration::FOREVER;
+            }
             let occasions = |range| Ok(app.store.occasions(&stream.name, range)?);
             let written = draft.write(Keep { events, matches }, &occasions);
             app.metrics.checkpoints.of(&stream.name).inc_by(written.is_ok().into());

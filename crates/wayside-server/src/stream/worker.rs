@@ -94,6 +94,7 @@ impl Worker {
                         // Its place is free again, so such jobs could come without end.
                         break;
                     }
+                    Job::Reconcile => self.is_behind = true,
                     Job::Stop => is_stopping = true,
                 }
             }

@@ -137,6 +137,25 @@ fn a_forwarded_match_wakes_followers_and_can_be_queried() {
     assert_eq!(follower.event(), Some((1, expected)));
     pair.settled();
     assert_eq!(pair.ann().found("rule=fast&agent=b&from=2&box=0,0,2,9"), ["fast b 2"]);
+
+    let mut evidence = pair.edge.admin.get("/v1/matches/4/events").is(200);
+    assert_eq!(evidence["events"][0]["id"], "b");
+    evidence["rules"] = FAST.into();
+    assert_eq!(pair.ann().get("/v1/matches/4/events").is(200), evidence);
+}
+
+#[test]
+fn matches_expire_on_board_only_once_they_are_forwarded() {
+    let mut pair = Pair::with_rules("", "[keep]\nmatches = '0.2 s'");
+    let other = pair.edge.admin.add_user("other", &["subscribe"], &["s"]).token;
+    pair.edge.admin.with_token(&other).subscribe("r", FAST);
+    pair.edge.admin.play(&traffic(&["a"], 1..=3));
+    pair.restart_edge(":");
+    let await_expiry = |it: &Client| eventually(|| it.found("").is_empty().then_some(()));
+    await_expiry(&pair.edge.admin.with_token(&other));
+    pair.link.up(&pair.cloud);
+    assert_eq!(pair.settled().len(), 3);
+    await_expiry(&pair.edge.admin);
 }
 
 #[test]
@@ -193,4 +212,8 @@ fn batches_and_evidence_that_are_too_large_for_the_cloud_hold_up_no_match() {
     pair.link.up(&pair.cloud);
     let on_board = pair.edge.admin.get("/v1/matches").lines();
     assert_eq!((on_board.len(), pair.settled()), (33, on_board));
+    let lost = |cursor| {
+        pair.ann().get(&format!("/v1/matches/{cursor}/events")).is(200)["lost"].is_string()
+    };
+    assert_eq!((1..=33).filter(|&it| lost(it)).count(), 1);
 }

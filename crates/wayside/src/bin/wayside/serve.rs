@@ -54,7 +54,7 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).filter(|it| !it.is_empty()).map(|it| it.to_string_lossy().into())
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub fn address(text: &str) -> Result<SocketAddr, String> {
     let numeric = text.replacen("localhost:", "127.0.0.1:", 1);
     numeric.parse().map_err(|_| "expected an IP address and a port, such as 127.0.0.1:7878".into())
 }
