@@ -41,7 +41,6 @@ impl Ensemble {
 
     /// The epoch's matches, in the order of the output.
     pub fn run(&mut self, epoch: &Epoch) -> Vec<Match> {
-        self.meter().expect(epoch.slices.iter().map(|it| it.rows.len()).sum());
         let (mut matches, mut under_way) = (Vec::new(), Vec::new());
         for round in 0..self.rounds {
             for (index, shard) in self.shards.iter_mut().enumerate() {

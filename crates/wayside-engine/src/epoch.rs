@@ -29,8 +29,8 @@ pub struct Epoch {
 }
 
 impl Epoch {
-    /// Cut so that each spans at most a second, unless it has few events. A meter lets an epoch
-    /// have a second's worth of work.
+    /// Cut so that each spans at most a second, unless it has few events. A meter bounds the
+    /// work of each.
     pub fn into_pieces(self) -> Vec<Epoch> {
         const FEW: usize = 1024;
         let (mut pieces, mut slices) = (Vec::new(), Vec::new());

@@ -11,8 +11,10 @@ use wayside_lang::expr::Expr;
 use wayside_lang::net::Action;
 use wayside_model::matches::Match;
 use wayside_model::time::Duration;
+use wayside_model::value::Value;
 
 use crate::plan::Plan;
+use crate::token::Token;
 
 /// Work is counted in steps. One is about as much as reading or comparing a value.
 pub(crate) const TOKEN_STEPS: usize = 30;
@@ -20,10 +22,8 @@ pub(crate) const TOKEN_STEPS: usize = 30;
 const LOT: u64 = 1024;
 /// So many seconds' worth may come at once, as when a whole fleet falls silent.
 const MATCH_SECONDS: f64 = 5.0;
-/// Everybody waits for an epoch, so its searches may take only this share of a second's work, and
-/// the rest of it for so many events.
-const SHARE_AT_ONCE: f64 = 0.1;
-const EVENTS_FOR_ALL: f64 = 20_000.0;
+/// A match counts once more for so many bytes of text in its values.
+const MATCH_BYTES: usize = 1024;
 /// An account that is overdrawn so often in one epoch loses all its rules.
 const MOST_OVERDRAFTS: u32 = 8;
 
@@ -55,8 +55,7 @@ pub enum Excess {
 struct Node {
     unsettled: u64,
     recent_work: u64,
-    /// One event or token can cost it any amount.
-    searches: bool,
+
     /// Each account, and how many of its running tenants use the node.
     payers: SmallVec<[(u32, u32); 2]>,
 }
@@ -73,7 +72,8 @@ struct Account {
     tenants: Vec<usize>,
     /// What is left.
     work: f64,
-    search: f64,
+    /// What it began this epoch with.
+    granted: f64,
     matches: f64,
     overdrafts: u32,
 }
@@ -87,8 +87,7 @@ pub struct Meter {
     tenant_of_rule: Vec<u32>,
     accounts: Vec<Account>,
     since_fading: Duration,
-    /// Of a second's work, what this epoch's searches may take.
-    share: f64,
+
     /// The steps until state is weighed again.
     until_weighing: u64,
     stopped: Vec<(usize, Excess)>,
@@ -156,7 +155,7 @@ impl Meter {
                     budget,
                     tenants,
                     work,
-                    search: 0.0,
+                    granted: 0.0,
                     matches,
                     overdrafts,
                 });
@@ -168,10 +167,6 @@ impl Meter {
             meter.tenants.push(Tenancy { account, nodes, recent_matches: 0, is_stopped: false });
         }
         for (index, transition) in plan.net.transitions.iter().enumerate() {
-            meter.nodes[index].searches = matches!(
-                transition.action,
-                Action::Bind(_) | Action::Sequence(_) | Action::Pair(_) | Action::Headcount(..)
-            );
             if let Action::End(end) = &transition.action {
                 let tenant = meter.tenant_of_rule[end.position as usize];
                 meter.tenants[tenant as usize].nodes.push(index as u32);
@@ -235,15 +230,13 @@ impl Meter {
         let steps = std::mem::take(&mut node.unsettled);
         node.recent_work += steps;
         self.until_weighing = self.until_weighing.saturating_sub(steps);
-        let search = if node.searches { steps as f64 } else { 0.0 };
+
         for (payer, _) in node.payers.clone() {
             let account = &mut self.accounts[payer as usize];
             account.work -= steps as f64;
-            account.search -= search;
-            if account.work < 0.0 || account.search < 0.0 {
+            if account.work < 0.0 {
                 // Its other rules need something to finish the epoch with.
-                account.work = account.work.max(account.budget.most_work() / 4.0);
-                account.search = account.search.max(account.budget.most_work() * self.share / 2.0);
+                account.work = account.granted.max(account.budget.most_work()) / 4.0;
                 account.overdrafts += 1;
                 let share = if account.overdrafts < MOST_OVERDRAFTS { 0.25 } else { f64::INFINITY };
                 self.stop_costliest(payer as usize, share, Excess::Work, |nodes, tenant| {
@@ -286,20 +279,16 @@ impl Meter {
         }
     }
 
-    /// Before an epoch with so many events.
-    pub(crate) fn expect(&mut self, events: usize) {
-        self.share = SHARE_AT_ONCE + events as f64 / EVENTS_FOR_ALL;
-    }
-
-    /// Begins an epoch that moves time on by so much.
+    /// Begins an epoch that moves time on by so much. It gets all that this time earns, so that how
+    /// time is cut matters little, but no more than would fill the state's limit with tokens.
     pub(crate) fn refill(&mut self, time: Duration) {
-        // A long epoch is of recorded events, and may take its time.
-        self.share = self.share.max(time.seconds());
-        for Account { budget, work, search, matches, overdrafts, .. } in &mut self.accounts {
-            *search = budget.most_work() * self.share;
-            *work = budget.most_work().min(*work + budget.work_per_second as f64 * time.seconds());
-            let more = budget.matches_per_second as f64 * time.seconds();
-            (*matches, *overdrafts) = (budget.most_matches().min(*matches + more), 0);
+        for Account { budget, work, granted, matches, overdrafts, .. } in &mut self.accounts {
+            let earned = |per_second: u64| per_second as f64 * time.seconds();
+            let tokens = budget.state_bytes as f64 / size_of::<Token>() as f64;
+            let most = budget.most_work().max(tokens * TOKEN_STEPS as f64);
+            *work = most.min(work.min(budget.most_work()) + earned(budget.work_per_second));
+            *matches = matches.min(budget.most_matches()) + earned(budget.matches_per_second);
+            (*granted, *overdrafts) = (*work, 0);
         }
         self.since_fading = self.since_fading + time;
         if self.since_fading >= Duration::SECOND {
@@ -343,8 +332,10 @@ impl Meter {
         self.keep_running(matches);
         for found in &*matches {
             let tenant = &mut self.tenants[self.tenant_of_rule[found.rule as usize] as usize];
-            tenant.recent_matches += 1;
-            counts[tenant.account] += 1.0;
+            let text = |it: &Value| if let Value::Text(text) = it { text.len() } else { 0 };
+            let count = 1 + found.values.iter().map(text).sum::<usize>() / MATCH_BYTES;
+            tenant.recent_matches += count as u64;
+            counts[tenant.account] += count as f64;
         }
         for (index, count) in counts.into_iter().enumerate() {
             let account = &mut self.accounts[index];

@@ -20,7 +20,7 @@ use crate::token::{Token, agree, evaluate, unite};
 /// A sum over many steps can make a search exponential, so one gives up after this many tries.
 const TRIES_FOR_EACH_PENDING: usize = 10;
 const FEWEST_TRIES: usize = 100_000;
-const TRY_STEPS: usize = 10;
+const TRY_STEPS: usize = 40;
 
 /// What the search needs to know about a sequence.
 pub struct Route {

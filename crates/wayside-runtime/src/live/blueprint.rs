@@ -22,7 +22,7 @@ pub struct Resident {
 
 impl Resident {
     pub fn number(&self) -> u64 {
-        self.compiled.subscription.number
+        self.compiled.number()
     }
 
     pub fn is(&self, other: &Resident) -> bool {

@@ -210,6 +210,11 @@ impl LiveStream {
         is_needed.then(|| self.runner.order(self.ordered.values().cloned()))?
     }
 
+    /// Whether a version of the subscription waits for a new net.
+    pub fn awaits_net(&self, number: u64) -> bool {
+        self.deferred.contains_key(&number) || self.ordered.contains_key(&number)
+    }
+
     /// Activates what was ordered. Gives the old net, which is slow to drop.
     pub fn adopt(&mut self, blueprint: Blueprint) -> Result<impl Send + use<>, RunError> {
         let put = |it: Resident| {

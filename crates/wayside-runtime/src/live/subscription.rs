@@ -119,6 +119,10 @@ impl Subscription {
 }
 
 impl Compiled {
+    pub fn number(&self) -> u64 {
+        self.subscription.number
+    }
+
     pub fn rules(&self) -> usize {
         self.program.rules.len()
     }

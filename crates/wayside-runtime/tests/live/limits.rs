@@ -57,6 +57,7 @@ fn a_ruinous_subscription_is_stopped_and_no_other_is_changed() {
             String::from_iter((0..10).map(|it| format!("rule r{it} each v when v(n != {it})\n"))),
             "matches",
         ),
+        (format!("rule r each v when v(n = 3) emit t = \"{}\"", "t".repeat(500_000)), "matches"),
         ("rule r each v when p: v() then v(n = 99 and x > p.x) within 1 d".into(), "state"),
     ];
     let mut calm = Rig::new(recorded(0), at(1000));
@@ -107,4 +108,18 @@ fn a_replay_and_a_backtest_are_held_to_the_budget_too() {
     draft.budget = BUDGET;
     let refusal = wayside_runtime::live::backtest(&rig.folder(), &draft, Time::MIN..=Time::MAX, 1);
     assert!(refusal.unwrap_err().to_string().contains("`work_per_second` is 200000"));
+}
+
+#[test]
+fn a_rule_that_is_within_its_limits_is_so_however_its_events_come() {
+    let rows = Vec::from_iter(
+        (0..40).flat_map(|second| ["a", "b", "c", "d", "e"].map(|id| (id, second, "1"))),
+    );
+    for size in [5, 200] {
+        let mut rig = Rig::new(recorded(0), at(1000));
+        let budget = Budget { work_per_second: 400, matches_per_second: 6, ..BUDGET };
+        rig.put_within(budget, 1, "rule all each v when v()");
+        rows.chunks(size).for_each(|rows| drop(rig.work(events("n", rows))));
+        assert_eq!((rig.stops.len(), rig.matches.len()), (0, 195));
+    }
 }

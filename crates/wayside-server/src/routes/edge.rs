@@ -18,8 +18,8 @@ use super::{Routes, check_name};
 use crate::edge::wire::{Batch, Copied, Position, Rulebook};
 use crate::edge::{Link, upload_file};
 use crate::refusal::{Answer, Refusal};
-use crate::store::Role;
 use crate::store::edges::{Arrival, KnownEdge, MOST_EDGES};
+use crate::store::{Role, StoredSubscription};
 use crate::times::now;
 use crate::{lock, sha256};
 
@@ -122,6 +122,11 @@ async fn take_matches(
     take.await
 }
 
+/// One that the cloud's own traffic has stopped may well be within the limits on board.
+fn is_paused(it: &StoredSubscription) -> bool {
+    it.is_paused && it.stopped.is_none()
+}
+
 /// The caller's subscriptions on a stream with their texts, for an edge to copy; needs `subscribe`
 #[utoipa::path(get, path = "/v1/streams/{stream}/rulebook", responses(
     (status = 200, description = "With an `ETag`", body = Rulebook),
@@ -137,7 +142,7 @@ async fn get_rulebook(
         let mut own = app.store.subscriptions_of(user.number)?;
         own.retain(|it| it.stream == stream.name);
         // Versions never change, so a fleet that asks all the time costs no reading of texts.
-        let versions = own.iter().map(|it| (it.number, it.version, it.is_paused));
+        let versions = own.iter().map(|it| (it.number, it.version, is_paused(it)));
         // After a restore their numbers are used again, so a tag lasts only as long as the process.
         static PROCESS: OnceLock<i64> = OnceLock::new();
         let state = json!([PROCESS.get_or_init(|| now().0), Vec::from_iter(versions)]);
@@ -153,8 +158,8 @@ async fn get_rulebook(
             let uploads =
                 uploads.map(|(name, file)| (name, file.replacen(&prefix, "", 1))).collect();
             subscriptions.push(Copied {
+                paused: is_paused(&it),
                 name: it.name,
-                paused: it.is_paused,
                 text: version.source,
                 uploads,
             });

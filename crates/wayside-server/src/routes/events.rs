@@ -1,7 +1,7 @@
 //! Events on their way in, and those that were set aside.
 
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{Path, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,6 +16,8 @@ use crate::refusal::{Answer, Refusal};
 use crate::store::{Aside, Role};
 use crate::stream::{Clock, Outcome};
 use crate::times::{date_text, now, parse_time};
+
+const SMALL_BODY: u64 = 64 << 10;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -62,8 +64,13 @@ pub async fn send_events(
     let settings = stream.settings().clone();
     let received = sending.received.as_deref().map(ReadOptions::parse_received).transpose();
     let received = received.map_err(Refusal::not_understood)?;
-    let place = stream.place(caller.user.number).await?;
-    let bytes = caller.bytes(body).await?;
+    // A fleet may share one token, and its trackers on poor links must not keep out the others.
+    let (place, bytes) = if body.size_hint().upper().is_some_and(|it| it <= SMALL_BODY) {
+        let bytes = caller.bytes(body).await?;
+        (stream.place(caller.user.number).await?, bytes)
+    } else {
+        (stream.place(caller.user.number).await?, caller.bytes(body).await?)
+    };
     let read = blocking(move || {
         let mut options = settings.read_options().map_err(Refusal::not_understood)?;
         options.received = received.or((settings.clock == Clock::Live).then(now));

@@ -63,7 +63,10 @@ impl Stream {
             seal: time_value(status.seal, form),
             newest: time_value(status.newest, form),
             waiting: status.waiting,
-            queued: self.capacity - self.places.available_permits(),
+            queued: lock(&self.places)
+                .values()
+                .map(|it| self.capacity - it.available_permits())
+                .sum(),
         }
     }
 }

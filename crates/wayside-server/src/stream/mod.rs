@@ -2,6 +2,7 @@
 
 mod health;
 mod memory;
+mod planner;
 mod receipts;
 mod settings;
 mod storer;
@@ -42,7 +43,8 @@ pub struct Stream {
     backlog: Backlog,
     /// Bounded by `places`, except for changes, of which each user has one under way at most.
     queue: mpsc::Sender<Job>,
-    places: Arc<Semaphore>,
+    /// By user, so that nobody's slow or many requests keep out another's.
+    places: Mutex<HashMap<u64, Arc<Semaphore>>>,
     capacity: usize,
     thread: Mutex<Option<JoinHandle<Result<(), RunError>>>>,
 }
@@ -96,7 +98,7 @@ impl Stream {
             report: report.into(),
             backlog: Backlog::default(),
             queue,
-            places: Arc::new(Semaphore::new(capacity)),
+            places: Mutex::default(),
             capacity,
             thread: Mutex::default(),
         });
@@ -137,12 +139,14 @@ impl Stream {
         lock(&self.report).stopped.get(&subscription).cloned()
     }
 
-    /// Taken before a body is read, so that the queue bounds the memory that bodies take too.
+    /// Taken before a large body is read, so that the queue bounds the memory that bodies take too.
     pub async fn place(&self, user: u64) -> Answer<Place> {
-        match tokio::time::timeout(PATIENCE, self.places.clone().acquire_owned()).await {
+        let new = || Arc::new(Semaphore::new(self.capacity));
+        let places = lock(&self.places).entry(user).or_insert_with(new).clone();
+        match tokio::time::timeout(PATIENCE, places.acquire_owned()).await {
             Ok(Ok(permit)) => Ok(Place { user, _permit: permit }),
             _ => Err(Refusal::unavailable(format!(
-                "the stream is busy with {} other requests; send this again shortly",
+                "the stream is busy with {} other requests of yours; send this again shortly",
                 self.capacity
             ))),
         }

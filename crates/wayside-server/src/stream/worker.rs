@@ -7,19 +7,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
 use tracing::{error, info, warn};
 use wayside_runtime::RunError;
-use wayside_runtime::live::{Blueprint, LiveStream, Receipt, Subscription, Work};
+use wayside_runtime::live::{LiveStream, Receipt, Subscription, Work};
 
+use super::planner::Planner;
 use super::storer::{Storer, Task, not_stored};
 use super::{Clock, Health, Job, State, Stream, Ticket, memory, receipts};
 use crate::app::App;
 use crate::lock;
 use crate::refusal::{Answer, Refusal};
-use crate::server::STACK_BYTES;
 use crate::store::{Role, Wanted};
 use crate::subscriptions::{budget, compile_for};
 use crate::times::now;
@@ -44,7 +43,7 @@ pub struct Worker {
     /// A stop may cross with a change that its owner is making.
     has_stopped_some: bool,
     storer: Storer,
-    planning: Option<JoinHandle<Blueprint>>,
+    planner: Planner,
     /// By subscription, why it could not be brought back from the store.
     broken: HashMap<u64, String>,
     /// The log and the net fail apart, and each fault lasts until that part works.
@@ -66,7 +65,7 @@ impl Worker {
             is_behind: true,
             has_changed: true,
             has_stopped_some: false,
-            planning: None,
+            planner: Planner::default(),
             broken: HashMap::new(),
             log_fault: None,
             net_fault: None,
@@ -119,6 +118,9 @@ impl Worker {
 
     fn handle(&mut self, work: Vec<Work>, tickets: Vec<Ticket>) {
         let has_changes = tickets.iter().any(|it| it.place.is_none());
+        let put =
+            |it: &Work| if let Work::Put(compiled) = it { Some(compiled.number()) } else { None };
+        let puts = Vec::from_iter(work.iter().map(put));
         let outcomes = match self.commit(work) {
             Ok(outcomes) => {
                 Vec::from_iter(outcomes.into_iter().map(|it| it.map_err(Refusal::not_understood)))
@@ -130,13 +132,27 @@ impl Worker {
         };
         self.has_changed |= has_changes;
         self.is_behind |= has_changes && std::mem::take(&mut self.has_stopped_some);
-        let mut replies = Vec::from_iter(tickets.into_iter().zip(outcomes));
+        let (mut replies, lateness) = (Vec::new(), self.stream.settings().timing().lateness);
+        for ((ticket, outcome), put) in tickets.into_iter().zip(outcomes).zip(puts) {
+            match put.filter(|&it| outcome.is_ok() && self.live.awaits_net(it)) {
+                Some(number) if !self.planner.is_quicker_than(lateness) => {
+                    self.planner.held.push((number, ticket))
+                }
+                _ => replies.push((ticket, outcome)),
+            }
+        }
         if self.is_live && !replies.is_empty() {
             // Their events wait for their time anyway, so senders need not wait for the net.
             self.publish();
             replies.extract_if(.., |it| it.0.place.is_some()).for_each(|it| self.reply(it));
         }
         self.advance();
+        let is_due =
+            |it: &mut (u64, Ticket)| self.net_fault.is_some() || !self.live.awaits_net(it.0);
+        for (_, ticket) in self.planner.held.extract_if(.., is_due) {
+            let refusal = self.net_fault.as_ref().map(|fault| not_logged(&ticket, fault));
+            replies.push((ticket, refusal.map_or(Ok(Receipt::default()), Err)));
+        }
         replies.into_iter().for_each(|it| self.reply(it));
     }
 
@@ -194,24 +210,7 @@ impl Worker {
         if self.live.sweep(now())? {
             memory::give_back();
         }
-        self.replace_net()
-    }
-
-    /// Another thread plans a large net, so that no user's change holds up the others' alerts.
-    fn replace_net(&mut self) -> Result<(), RunError> {
-        let thread = || Builder::new().stack_size(STACK_BYTES);
-        if let Some(Ok(blueprint)) =
-            self.planning.take_if(|it| it.is_finished()).map(JoinHandle::join)
-        {
-            let old = self.live.adopt(blueprint)?;
-            // If no thread can be had, it is dropped here.
-            let _ = thread().spawn(move || drop(old));
-        }
-        if self.planning.is_none() {
-            let planning = self.live.order().map(|order| thread().spawn(|| order.plan()));
-            self.planning = planning.transpose().map_err(RunError::io("start a thread"))?;
-        }
-        Ok(())
+        self.planner.replace_net(&mut self.live)
     }
 
     /// Makes the net's subscriptions and timing those that are wanted.

@@ -54,13 +54,18 @@ fn too_many_requests_or_followers_are_told_to_wait() {
 }
 
 #[test]
-fn a_full_queue_refuses_events_but_not_rules() {
+fn a_full_queue_refuses_its_senders_events_but_no_other_work() {
     let server = Server::recorded("[streams]\nqueue = 1");
-    let mut slow = server.admin.begin("POST /v1/streams/s/events", "", TRAFFIC.len()).unwrap();
-    slow.write_all(&TRAFFIC.as_bytes()[..40]).unwrap();
+    let stall = |length| {
+        let mut slow = server.admin.begin("POST /v1/streams/s/events", "", length).unwrap();
+        slow.write_all(&TRAFFIC.as_bytes()[..40]).map(|()| slow).unwrap()
+    };
+    let (_small, slow) = (stall(TRAFFIC.len()), stall(100_000));
     eventually(|| (server.admin.health()["queued"] == 1).then_some(()));
     server.admin.ask("POST /v1/streams/s/events", TRAFFIC).refuses(503, "busy");
     server.admin.subscribe("r", FAST);
+    let other = server.admin.add_user("other", &["send"], &["s"]);
+    assert_eq!(other.send("id,time,x,y\nc,0,0,0\n")["accepted"], 1);
     drop(slow);
     assert_eq!(server.admin.send(TRAFFIC)["accepted"], 4);
 }

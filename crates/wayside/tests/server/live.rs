@@ -77,3 +77,14 @@ fn after_a_restart_time_waits_for_the_backlog() {
     eventually(|| server.admin.found("agent=b").pop());
     assert_eq!([server.admin.found("agent=a").len(), server.admin.found("agent=b").len()], [1, 1]);
 }
+
+#[test]
+fn a_rule_that_joins_a_large_net_sees_what_is_sent_after_the_reply() {
+    let many =
+        String::from_iter((0..1000).map(|n| format!("rule r{n} each v when v(id = \"x{n}\")\n")));
+    let server = live(r#"{"lateness": "0.02 s"}"#, &many);
+    report(&server, &[("first", 0)]);
+    server.admin.subscribe("new", "rule seen each v when v()");
+    report(&server, &[("a", 0)]);
+    eventually(|| server.admin.found("agent=a").pop());
+}

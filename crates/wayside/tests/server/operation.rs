@@ -86,7 +86,7 @@ fn every_described_route_needs_a_token_and_is_in_the_manual() {
     let paths = document["paths"].as_object().unwrap();
     assert!(paths["/v1/streams/{stream}/events"]["post"].is_object());
     for (path, item) in paths.iter().filter(|it| it.0 != "/healthz") {
-        assert!(manual.contains(&format!("{path}`")), "{path}");
+        assert!(['`', '?'].iter().any(|end| manual.contains(&format!("{path}{end}"))), "{path}");
         let path = path.split('/').map(|it| if it.starts_with('{') { "1" } else { it });
         let path = Vec::from_iter(path).join("/");
         for method in item.as_object().unwrap().keys().filter(|it| *it != "parameters") {
