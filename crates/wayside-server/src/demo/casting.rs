@@ -44,11 +44,11 @@ pub fn cast(
             let (lead, second) = (&traffic.vehicles[*lead], &traffic.vehicles[*second]);
             is_on_avenue(lead)
                 && lead.way == second.way
-                && second.along < 140.0
-                && (10.0..80.0).contains(&(second.along - lead.along))
-                && (lead.speed - second.speed).abs() < 6.0
-                && lead.speed > 4.0
-                && traffic.on(lead.way, lead.along, second.along + 130.0).count() == 1
+                && second.along < 90.0
+                && (18.0..60.0).contains(&(second.along - lead.along))
+                && (lead.speed - second.speed).abs() < 4.0
+                && lead.speed > 7.0
+                && traffic.on(lead.way, lead.along, 260.0).count() == 1
         }),
         Incident::NearCollision => {
             pairs(idle).find(|it| set_on_collision_course([it.0, it.1], traffic))

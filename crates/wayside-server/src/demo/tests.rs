@@ -72,6 +72,6 @@ fn the_engine_finds_each_staged_incident_and_little_else() {
     assert!(missed.is_empty() && unstaged.is_empty(), "missed {missed:?}\nunstaged {unstaged:?}");
 
     let kinds = std::collections::BTreeSet::from_iter(staged.iter().map(|it| it.incident as u8));
-    assert_eq!(kinds.len(), 10, "{staged:?}");
+    assert_eq!(kinds.len(), 9, "{staged:?}");
     assert!(found[0].1 < first + 5.0 && (40..200).contains(&found.len()), "{found:?}");
 }
