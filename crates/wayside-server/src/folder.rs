@@ -186,7 +186,7 @@ impl DataFolder {
     /// Gives the file's name once it is on disk. Users share no file, so that what one uploads or
     /// removes cannot touch another.
     pub fn write_upload(&self, owner: u64, hash: &str, bytes: &[u8]) -> Result<String, RunError> {
-        let (folder, name) = (self.uploads(), format!("{owner}-{hash}"));
+        let (folder, name) = (self.uploads(), upload_file(owner, hash));
         let write = || {
             let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, &folder)?;
             file.write_all(bytes)?;
@@ -229,6 +229,10 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let mut names = names.collect::<io::Result<Vec<_>>>()?;
     names.sort_unstable();
     Ok(names)
+}
+
+pub fn upload_file(owner: u64, sha256: &str) -> String {
+    format!("{owner}-{sha256}")
 }
 
 /// The data folder may be one that held other things before, and those stay.

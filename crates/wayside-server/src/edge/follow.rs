@@ -15,6 +15,7 @@ use super::cloud::{Cloud, understood};
 use super::wire::{Copied, Rulebook};
 use crate::accounts::Member;
 use crate::app::App;
+use crate::folder::upload_file;
 use crate::outbound::{Failure, attempt, whole_body};
 use crate::refusal::{Answer, Refusal};
 use crate::routes::check_name;
@@ -53,7 +54,7 @@ fn put(app: &App, owner: &Member, stream: &Stream, it: Copied, fetched: &Content
     for (name, sha256) in it.uploads {
         let file = match fetched.get(&sha256) {
             Some(content) => app.folder.write_upload(number, &sha256, content)?,
-            None => super::upload_file(number, &sha256),
+            None => upload_file(number, &sha256),
         };
         let size = std::fs::metadata(app.folder.uploads().join(&file));
         let size = size.map_err(|why| Refusal::unavailable(format!("{}: {why}", quote(&name))))?;
@@ -143,8 +144,7 @@ impl Follower {
             if hash.len() != 64 || !hash.bytes().all(|it| it.is_ascii_hexdigit()) {
                 return Err(format!("{} is no SHA-256", quote(hash)).into());
             }
-            if self.app.folder.uploads().join(super::upload_file(owner.user.number, hash)).exists()
-            {
+            if self.app.folder.uploads().join(upload_file(owner.user.number, hash)).exists() {
                 continue;
             }
             let request = self.cloud.request(Method::GET, &["contents", hash]);

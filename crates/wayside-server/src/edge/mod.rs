@@ -93,11 +93,6 @@ impl Link {
     }
 }
 
-/// As `DataFolder::write_upload` names it.
-pub fn upload_file(owner: u64, sha256: &str) -> String {
-    format!("{owner}-{sha256}")
-}
-
 /// They may be made only once the server runs.
 fn local_user(app: &App, settings: &EdgeSettings) -> Result<Member, Failure> {
     let user = settings.user();

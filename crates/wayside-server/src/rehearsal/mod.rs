@@ -22,7 +22,7 @@ const BODIES_AT_ONCE: usize = 4;
 const SECONDS: (f64, f64) = (1.5, 20.0);
 const SYNCS: i64 = 15;
 /// The stages together get the bodies that would take them this long in turn, but only so many bytes.
-const TOGETHER: (f64, usize) = (3.0, 192 << 20);
+const TOGETHER: (f64, usize) = (6.0, 192 << 20);
 
 /// Times are in seconds.
 pub struct Rehearsal {
@@ -138,8 +138,7 @@ impl Bench {
         for receipt in times.stages[1].time(1, || self.live.commit(work, now()))? {
             times.events += receipt.map_err(RunError::NotUnderstood)?.accepted;
         }
-        // By a clock far ahead, so that a large net does not wait for more changes.
-        if let Some(fired) = times.stages[1].time(0, || self.live.fire(now() + Duration::HOUR))? {
+        if let Some(fired) = times.stages[1].time(0, || self.live.fire(now()))? {
             times.matches += fired.matches.len() as u64;
             times.stages[2].time(1, || {
                 self.store.add_matches(self.stream, &fired, now()).map(|_| drop(fired))

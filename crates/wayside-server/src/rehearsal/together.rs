@@ -9,7 +9,6 @@ use std::thread::{self, Builder};
 use std::time::Instant;
 
 use wayside_io::ReadOptions;
-use wayside_model::time::Duration;
 use wayside_runtime::RunError;
 use wayside_runtime::live::{Delivery, Fired, LiveStream, Work};
 
@@ -80,7 +79,7 @@ fn log_and_fire(
             events += receipt.map_err(RunError::NotUnderstood)?.accepted;
         }
         // A storer that has gone has an error to tell.
-        if storer.send((live.fire(now() + Duration::HOUR)?, places)).is_err() {
+        if storer.send((live.fire(now())?, places)).is_err() {
             break;
         }
     }

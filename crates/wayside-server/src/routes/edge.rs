@@ -15,8 +15,9 @@ use wayside_runtime::RunError;
 
 use super::caller::Caller;
 use super::{Routes, check_name};
+use crate::edge::Link;
 use crate::edge::wire::{Batch, Copied, Position, Rulebook};
-use crate::edge::{Link, upload_file};
+use crate::folder::upload_file;
 use crate::refusal::{Answer, Refusal};
 use crate::store::edges::{Arrival, KnownEdge, MOST_EDGES};
 use crate::store::{Role, StoredSubscription};
