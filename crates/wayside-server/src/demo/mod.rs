@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use tracing::warn;
 use wayside_io::ReadOptions;
-use wayside_model::time::{Duration, Time};
+use wayside_model::time::Duration;
 use wayside_runtime::RunError;
 use wayside_runtime::live::{Delivery, Work};
 

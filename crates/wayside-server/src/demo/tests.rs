@@ -1,3 +1,4 @@
+use wayside_model::time::Time;
 use wayside_runtime::live::{Clock, LiveStream, Subscription, Timing};
 
 use super::incidents::{Incident, Staged};
