@@ -1,5 +1,6 @@
 //! Finds vehicles that can play an incident now, with no danger to anyone else.
 
+use super::buses::lane_of;
 use super::incidents::Incident;
 use super::plan::{AVENUE, CROSSROADS, MARKET_STREET, SCHOOL_LANE};
 use super::roads::{LANES, Light, lanes_of};
@@ -42,13 +43,7 @@ pub fn cast(
         }
         Incident::Overtaking => pairs(idle).find(|(lead, second)| {
             let (lead, second) = (&traffic.vehicles[*lead], &traffic.vehicles[*second]);
-            is_on_avenue(lead)
-                && lead.way == second.way
-                && second.along < 90.0
-                && (18.0..60.0).contains(&(second.along - lead.along))
-                && (lead.speed - second.speed).abs() < 4.0
-                && lead.speed > 7.0
-                && traffic.on(lead.way, lead.along, 260.0).count() == 1
+            is_on_avenue(lead) && can_overtake(lead, second, traffic)
         }),
         Incident::NearCollision => {
             pairs(idle).find(|it| set_on_collision_course([it.0, it.1], traffic))
@@ -59,6 +54,20 @@ pub fn cast(
 
 fn pairs(idle: &[usize]) -> impl Iterator<Item = (usize, usize)> {
     idle.iter().flat_map(|lead| idle.iter().map(|second| (*lead, *second)))
+}
+
+/// Whether it can be past and back in lane before it must slow for the junction or its queue.
+fn can_overtake(lead: &Vehicle, dawdler: &Vehicle, traffic: &Traffic) -> bool {
+    let (lane, gap) = (lead.way, dawdler.along - lead.along);
+    let queue = || 8.0 * traffic.on(lane, dawdler.along, f64::MAX).count() as f64;
+    lane == dawdler.way
+        // A dawdler there would upset the buses' timetable.
+        && lane != lane_of(0)
+        && (18.0..70.0).contains(&gap)
+        && lead.speed > 6.0
+        && dawdler.speed > 6.0
+        && traffic.on(lane, lead.along, dawdler.along + 35.0).count() == 1
+        && dawdler.to_line(&traffic.ways) > 140.0 + gap / 2.0 + queue()
 }
 
 fn can_run_the_light(vehicle: &Vehicle, traffic: &Traffic) -> bool {

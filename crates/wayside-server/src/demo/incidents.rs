@@ -117,7 +117,7 @@ impl Scene {
                 age < 15.0
             }
             Incident::PedestrianAtRisk => self.brake_for_walker(age, traffic, walkers),
-            Incident::Overtaking => self.overtake(age, traffic),
+            Incident::Overtaking => self.overtake(traffic),
             Incident::NearCollision => self.nearly_collide(traffic),
             Incident::LateBus | Incident::BusOvertaken => false,
         }
@@ -135,12 +135,14 @@ impl Scene {
         walkers.crossed.is_some()
     }
 
-    fn overtake(&self, age: f64, traffic: &mut Traffic) -> bool {
+    fn overtake(&self, traffic: &mut Traffic) -> bool {
         let dawdler = &mut traffic.vehicles[self.second];
         dawdler.orders.speed = Some(5.0);
-        let (mark, lead) = (dawdler.along, &mut traffic.vehicles[self.lead]);
+        let (mark, pace) = (dawdler.along, dawdler.speed);
+        let lead = &mut traffic.vehicles[self.lead];
         (lead.orders.speed, lead.orders.passing) = (Some(14.0), Some(self.second));
-        lead.is_out = age > 0.5 && (-34.0..9.0).contains(&(lead.along - mark));
+        // As soon as it steers out, the other is no longer in front, so it must be gaining by then.
+        lead.is_out = lead.speed > pace + 2.5 && (-30.0..9.0).contains(&(lead.along - mark));
         lead.along < mark || lead.shift > 0.0
     }
 

@@ -73,6 +73,23 @@ fn the_engine_finds_each_staged_incident_and_little_else() {
     assert!(missed.is_empty() && unstaged.is_empty(), "missed {missed:?}\nunstaged {unstaged:?}");
 
     let kinds = std::collections::BTreeSet::from_iter(staged.iter().map(|it| it.incident as u8));
-    assert_eq!(kinds.len(), 9, "{staged:?}");
+    assert_eq!(kinds.len(), 10, "{staged:?}");
+    let overtakings = staged.iter().filter(|it| it.incident == Incident::Overtaking);
+    assert!(overtakings.count() >= 3, "{staged:?}");
     assert!(found[0].1 < first + 5.0 && (40..200).contains(&found.len()), "{found:?}");
+}
+
+#[test]
+fn drivers_seldom_brake_and_speed_up_by_turns() {
+    let mut town = Town::new(SEED);
+    let accels = Vec::from_iter((0..600).map(|_| {
+        town.advance();
+        Vec::from_iter(town.traffic.vehicles.iter().map(|it| it.accel))
+    }));
+    let jolts = accels.windows(3).flat_map(|ticks| {
+        let is_jolt = |it: &usize| ticks[0][*it].min(ticks[2][*it]) > 1.0 && ticks[1][*it] < -1.0;
+        (0..ticks[0].len()).filter(is_jolt)
+    });
+    let jolts = jolts.count();
+    assert!(jolts < 10, "{jolts}");
 }

@@ -105,7 +105,12 @@ impl Vehicle {
         match distance {
             ..0.3 => (speed - self.speed) / TICK,
             _ if needed > GENTLE => -needed,
-            _ => SPEEDING_UP,
+            // No faster than gentle braking can undo, or it would brake and speed up by turns.
+            _ => {
+                let left = (distance - self.speed * TICK).max(0.0);
+                let most = (speed * speed + 2.0 * GENTLE * left).sqrt();
+                ((most - self.speed) / TICK).clamp(-GENTLE, SPEEDING_UP)
+            }
         }
     }
 }
