@@ -167,6 +167,22 @@ scenario(
   },
 );
 
+scenario("a misspelt column is told of by a backtest, and on activating", async (page, server) => {
+  await server.play("s", `${HEADER}a,1,0,0,25,0\n`);
+  await signIn(page, server);
+  await page.getByText("1 agent", { exact: true }).waitFor();
+  await page.keyboard.press("n");
+  await editor(page).press("Control+End");
+  await page.keyboard.insertText("rule slip each v when v(sped > 20)");
+  const warning = page.getByText(/Warning in line 6.* no event of this stream has had sped/);
+  await button(page, "Backtest").click();
+  await page.getByText("Backtest: 0 matches").waitFor();
+  await warning.waitFor();
+  await button(page, "Activate").click();
+  await page.getByRole("switch", { checked: true }).waitFor();
+  await warning.waitFor();
+});
+
 scenario("exports hold every match, and no formula", async (page, server) => {
   await server.ask(
     "PUT streams/s/rules/all",

@@ -129,6 +129,12 @@ export interface Diagnostic {
   advice: { text: string; span?: Span; replacement?: string }[];
 }
 
+/** What the server adds when rules are stored or backtested, such as a column that no event has. */
+export interface Warning {
+  message: string;
+  line: number;
+}
+
 export interface Checked {
   compiles: boolean;
   diagnostics: Diagnostic[];

@@ -186,7 +186,7 @@ function Remarks({ draft, view }: { draft: Draft; view: { current: EditorView | 
 function Results({ space, draft }: Props) {
   const backtest = draft.backtest.value;
   if (!backtest) return null;
-  const { matches, total, text } = backtest;
+  const { matches, total, text, warnings } = backtest;
   const save = (format: Format) =>
     download(`backtest.${format}`, matchesText(matches, format, space.place.value === "metres"));
   const notes = [
@@ -208,6 +208,11 @@ function Results({ space, draft }: Props) {
         />
       </header>
       <ul class="rows">
+        {draft.unsaid(warnings).map((it) => (
+          <li class="remark" style={tinted("warn")}>
+            <b>Warning in line {it.line}</b> <Prose text={it.message} />
+          </li>
+        ))}
         {matches.map((match) => (
           <MatchRow
             match={match}

@@ -5,7 +5,7 @@ import type { ReadyRule } from "../api/types";
 export const EXAMPLE = `# Change this, or pick a ready rule from the library.
 rule fast
   each v
-  when v(speed > 50 km/h) for 2 s
+  when v(speed > 40 km/h) for 2 s
   emit top_kmh = max(v.speed) as km/h
 `;
 

@@ -2,17 +2,11 @@
 
 import { useComputed } from "@preact/signals";
 import { numberText, secondsOf } from "../format";
-import type { Evidence, Story } from "../state/evidence";
+import { type Evidence, LIGHTS, type Story } from "../state/evidence";
 import { tinted } from "../ui/controls";
 import type { Line, Plot } from "./plots";
 
 const MOST_BANDS = 200;
-/** Signals say these. */
-const LIGHTS = new Map([
-  ["red", "bad"],
-  ["yellow", "warn"],
-  ["green", "good"],
-]);
 
 interface Props {
   plot: Plot;

@@ -165,7 +165,11 @@ function Conditions({ conditions }: { conditions: Judged[] }) {
             <code>{text}</code>
           </td>
           <td class="wraps">
-            <Prose text={[...values.map(spelt), ...(note ? [note] : [])].join("; ")} />
+            {[...values.map(spelt), ...(note ? [note] : [])].map((it) => (
+              <div>
+                <Prose text={it} />
+              </div>
+            ))}
           </td>
         </tr>
       ))}

@@ -4,7 +4,7 @@ import { computed, effect, signal } from "@preact/signals";
 import type { Zone } from "../../map/scene";
 import { ask, askExactly, causeOf, isAbort, lostSince, path } from "../api/client";
 import { inTurn } from "../api/repeat";
-import type { Checked, Match, RulesMap, Subscription } from "../api/types";
+import type { Checked, Match, RulesMap, Subscription, Warning } from "../api/types";
 
 /** Milliseconds after the last key until the text is checked. */
 const SETTLING = 220;
@@ -14,6 +14,7 @@ export interface Backtest {
   text: string;
   matches: Match[];
   total: number;
+  warnings: Warning[];
 }
 
 export class Draft {
@@ -77,6 +78,12 @@ export class Draft {
     } catch (error) {
       if (!isAbort(error)) [this.checked.value, this.fault.value] = [null, causeOf(error)];
     }
+  }
+
+  /** Those that the editor does not show already. */
+  unsaid(warnings: readonly Warning[]): Warning[] {
+    const said = new Set(this.checked.value?.diagnostics.map((it) => it.message));
+    return warnings.filter((it) => !said.has(it.message));
   }
 
   /** What it would be saved as. */

@@ -16,6 +16,13 @@ import type { Envelope, EvidenceEvent } from "../api/types";
 import { locationOf } from "../export";
 import { secondsOf } from "../format";
 
+/** Signals say these. */
+export const LIGHTS = new Map<string, Colour>([
+  ["red", "bad"],
+  ["yellow", "warn"],
+  ["green", "good"],
+]);
+
 /** A longer story is replayed faster, to take this many seconds. */
 const LONGEST_REPLAY = 12;
 /** Seconds for which the end stays in view before the replay begins again. */
@@ -154,7 +161,10 @@ export function sceneAt(story: Story, now: number): { movers: Mover[]; tracks: T
     const points = located.map((it) => it.position);
     tracks.push({ points, colour, opacity: 0.22 });
     tracks.push({ points: [...points.slice(0, index + 1), position], colour, opacity: 0.75 });
-    movers.push({ id, position, cells, kind, length, width, heading, colour, isFaint: index < 0 });
+    // In its actor's colour, a red light could pass for another.
+    const light = kind === "signal" ? LIGHTS.get(from.event.fields.state ?? "") : undefined;
+    const look = { colour: light ?? colour, isFaint: index < 0 };
+    movers.push({ id, position, cells, kind, length, width, heading, ...look });
   }
   return { movers, tracks };
 }

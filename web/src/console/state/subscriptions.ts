@@ -1,8 +1,8 @@
 // The user's subscriptions on one stream, and the places that they declare.
 
 import { signal } from "@preact/signals";
-import { get, path, Refusal, request } from "../api/client";
-import type { RulesMap, Subscription } from "../api/types";
+import { ask, get, path, Refusal, request } from "../api/client";
+import type { RulesMap, Subscription, Warning } from "../api/types";
 
 /** The server compiles a subscription for its map, so only the first few are drawn unasked. */
 const MOST_MAPS = 24;
@@ -55,9 +55,19 @@ export class Subscriptions {
   }
 
   /** Makes a request that changes one, and then shows the outcome. */
-  async change(method: string, name: string, action = "", body?: string): Promise<void> {
-    await request(method, this.pathOf(name) + action, { body });
+  async change(method: string, name: string, action = ""): Promise<void> {
+    await request(method, this.pathOf(name) + action);
+    await this.showChange();
+  }
+
+  async put(name: string, body: string): Promise<Warning[]> {
+    const { warnings } = await ask<{ warnings: Warning[] }>("PUT", this.pathOf(name), { body });
+    await this.showChange();
+    return warnings;
+  }
+
+  private showChange() {
     this.changes += 1;
-    await this.load();
+    return this.load();
   }
 }

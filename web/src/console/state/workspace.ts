@@ -211,7 +211,7 @@ export class Workspace {
       const cause = draft.of ? "has been changed since you opened it" : "is already a subscription";
       if (!(await confirm("Replace its rules?", `\`${name}\` ${cause}.`, "Replace"))) return;
     }
-    await this.subscriptions.change("PUT", name, "", draft.text.value);
+    const [warning] = await this.subscriptions.put(name, draft.text.value);
     if (!draft.of && find()?.state !== "active")
       await this.subscriptions.change("POST", name, "/activate");
     // Before the draft goes, so that its zones stay on the map.
@@ -219,6 +219,7 @@ export class Workspace {
     await this.discardDraft(true);
     const saved = find();
     tell(`Subscription ${saved?.number ?? ""}, \`${name}\`, is ${saved?.state ?? "saved"}.`);
+    if (warning) tell(`Warning in line ${warning.line} of \`${name}\`: ${warning.message}.`, true);
     if (!draft.of) this.focus(saved);
   }
 }
