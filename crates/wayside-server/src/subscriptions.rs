@@ -51,8 +51,12 @@ pub fn compile_new(
     compile_for(app, owner, Subscription { number, version, source: source.into(), uploads }, form)
 }
 
-/// The compiler's, and one for each column that no event has had lately.
 pub fn warnings(compiled: &Compiled, stream: &Stream, source: &str) -> Vec<Remark> {
+    Remark::list(&doubts(compiled, stream), source)
+}
+
+/// The compiler's warnings, and one for each column that no event has had lately.
+pub fn doubts(compiled: &Compiled, stream: &Stream) -> Vec<Diagnostic> {
     let (mut all, columns) = (compiled.warnings().to_vec(), stream.columns());
     for (expectation, span) in &compiled.program().expectations {
         if let Expectation::Field(name) = expectation
@@ -64,7 +68,7 @@ pub fn warnings(compiled: &Compiled, stream: &Stream, source: &str) -> Vec<Remar
             all.push(Diagnostic::warning(*span, message).help(known));
         }
     }
-    Remark::list(&all, source)
+    all
 }
 
 pub struct Put {

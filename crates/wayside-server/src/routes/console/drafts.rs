@@ -12,7 +12,7 @@ use wayside_runtime::live::{Compiled, Subscription};
 use crate::refusal::{Answer, Refusal};
 use crate::routes::caller::Caller;
 use crate::store::{Role, Version};
-use crate::subscriptions::compile;
+use crate::subscriptions::{compile, doubts};
 
 const MOST_DIAGNOSTICS: usize = 100;
 const MOST_POINTS: usize = 100_000;
@@ -86,19 +86,19 @@ fn diagnostics(all: &[Diagnostic], source: &str) -> Vec<DraftDiagnostic> {
     responses((status = 200, description = "Whether or not they compile", body = Checked)),
 )]
 pub async fn check(caller: Caller, Path(name): Path<String>, body: Body) -> Answer<Json<Checked>> {
-    let form = caller.stream(&name, Role::Subscribe)?.form();
+    let stream = caller.stream(&name, Role::Subscribe)?;
     let source = caller.rules_text(body).await?;
     // One at a time, as for any other compiling of the caller's.
     let check = caller.change(move |Caller { app, user, .. }| {
         let uploads = app.store.uploads(user.number)?;
         let uploads = uploads.into_iter().map(|it| (it.name, it.file)).collect();
         let draft = Subscription { number: 0, version: 0, source: source.clone(), uploads };
-        let compiled = draft.compile(&app.folder.uploads(), form);
-        let said = compiled.as_ref().map_or_else(Vec::as_slice, Compiled::warnings);
+        let compiled = draft.compile(&app.folder.uploads(), stream.form());
+        let said = compiled.as_ref().map_or_else(Vec::clone, |it| doubts(it, &stream));
         let rules = compiled.iter().flat_map(|it| &it.program().rules).filter(|it| !it.is_hidden);
         Ok(Json(Checked {
             compiles: compiled.is_ok(),
-            diagnostics: diagnostics(said, &source),
+            diagnostics: diagnostics(&said, &source),
             rules: rules.map(|it| it.name.clone()).collect(),
             map: compiled.as_ref().ok().map(map),
         }))
