@@ -3,9 +3,11 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.Future;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import kafka.tools.StorageTool;
@@ -33,6 +35,7 @@ public class Cluster {
     static KafkaRaftServer broker;
     static Admin admin;
     static KafkaProducer<String, String> producer;
+    static final List<Future<?>> SENT = new ArrayList<>();
 
     /** Takes the address for its own clients, and the password of the user "wayside". */
     public static void main(String[] arguments) {
@@ -74,8 +77,13 @@ public class Cluster {
             }
             case "create" -> admin.createTopics(List.of(new NewTopic(topic, number, (short) 1))).all().get();
             case "grow" -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(number))).all().get();
-            case "send" -> producer.send(new ProducerRecord<>(topic, number, words[3], words[4]));
-            case "flush" -> producer.flush();
+            case "send" -> SENT.add(producer.send(new ProducerRecord<>(topic, number, words[3], words[4])));
+            case "flush" -> {
+                producer.flush();
+                for (var sent : SENT) {
+                    sent.get();
+                }
+            }
             case "transact" -> {
                 try (var own = producer(Map.of("transactional.id", "t", "compression.type", "lz4"))) {
                     own.initTransactions();
@@ -94,6 +102,8 @@ public class Cluster {
     static KafkaProducer<String, String> producer(Map<String, Object> own) {
         var settings = new Properties();
         settings.putAll(client);
+        // A new partition may refuse the first batch and take the second, and then never the first.
+        settings.put("max.in.flight.requests.per.connection", 1);
         settings.putAll(own);
         return new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
     }
