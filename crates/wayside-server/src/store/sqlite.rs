@@ -24,9 +24,11 @@ pub fn connect(path: &Path, writes: bool) -> Stored<Db> {
     let connection = Connection::open(path)?;
     connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
     if writes {
+        // Alerts wait while the write-ahead log is emptied, so that is done in small steps.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864;",
+             PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864;
+             PRAGMA wal_autocheckpoint = 200;",
         )?;
     }
     Ok(Db(Box::new(Sqlite(connection))))
