@@ -85,6 +85,8 @@ fn gaps_in_the_offsets_hold_nothing_up(cluster: &mut Cluster) {
     server.admin.add_feed(&feed("b", "gaps", "latest"));
     // The mark that ends a transaction takes an offset, and gives no record.
     cluster.order(&format!("transact gaps 0 key {}", event("a", 2)));
+    // The broker shows it only a moment after the commit, when a newer event would make it late.
+    server.admin.await_feed("events", 1);
     cluster.send("gaps", [(1, "offline".into()), (1, event("b", 3))]);
     assert_eq!(server.admin.await_feed("events", 2)["rejected"], 1);
     cluster.send("gaps", [(0, event("c", 4))]);
