@@ -31,11 +31,39 @@ fn leads_to(rule: &Rule, token: &Match, found: &Match) -> bool {
 }
 
 impl<R: Recording> Inquiry<'_, R> {
+    /// Notes how one of the rule's matches came about, and puts that one first. They all cover the
+    /// time asked about, or that of the agent's nearest event.
+    pub(super) fn retrace(&mut self, matches: &mut [Match], then: Stamp) -> Result<(), R::Error> {
+        let (rule, first) = (self.rule, &matches[0]);
+        if rule.grouping.is_none() {
+            let span = if covers(first, self.now) { self.now } else { then };
+            return self.clauses(&first.binding[..rule.variables.len()].into(), span).map(drop);
+        }
+        // A group covers its whole window, though the pattern may have matched at another time.
+        let is_member = |token: &Match| matches.iter().any(|it| leads_to(rule, token, it));
+        let anyone = Binding::from_elem(None, rule.variables.len());
+        let stop = self.clauses_among(&anyone, self.now, &is_member)?;
+        if let Some(own) = stop.and_then(|mut it| it.matches.pop()) {
+            matches.sort_by_key(|it| (&it.binding, it.stamp) != (&own.binding, own.stamp));
+        }
+        Ok(())
+    }
+
     /// `None` if the pattern has no match in the span.
     pub(super) fn clauses(
         &mut self,
         binding: &Binding,
         span: Stamp,
+    ) -> Result<Option<Stop>, R::Error> {
+        self.clauses_among(binding, span, &|token| covers(token, span))
+    }
+
+    /// Of the pattern's matches that are `wanted`, it prefers those nearest the span.
+    fn clauses_among(
+        &mut self,
+        binding: &Binding,
+        span: Stamp,
+        wanted: &(dyn Fn(&Match) -> bool + Sync),
     ) -> Result<Option<Stop>, R::Error> {
         let (rule, asked, form) = (self.rule, self.asked.clone(), self.program.schema.time);
         let terms = Checklist::of(&rule.filter_terms(), false);
@@ -44,9 +72,8 @@ impl<R: Recording> Inquiry<'_, R> {
         let unfiltered = self.probe(&rule.pattern, binding, values);
         let mut probes = vec![Rule { filter: rule.filter.clone(), ..unfiltered.clone() }];
         probes.extend(rule.filter.is_some().then_some(unfiltered));
-        let keep = |_, it: &Match| {
-            covers(it, span) && asked.concerns(it) && agrees(rule, binding, &it.binding)
-        };
+        let keep =
+            |_, it: &Match| asked.concerns(it) && agrees(rule, binding, &it.binding) && wanted(it);
         let mut found = self.gather(probes, (span, false), &keep)?;
         found[0].truncate(MOST_FOLLOWED);
         let (token, stop) = match (&found[0][..], found.get(1).and_then(|it| it.first())) {

@@ -180,10 +180,9 @@ impl<R: Recording> Inquiry<'_, R> {
         near.inspect(|it| self.now = Stamp { start: it.stamp.end, end: it.stamp.end });
 
         let covering = real.iter().filter(|it| covers(it, then) || covers(it, self.now));
-        let covering = Vec::from_iter(covering.take(MOST_MATCHES).cloned());
-        let mut stop = if let Some(found) = covering.first() {
-            let binding = found.binding[..rule.variables.len()].into();
-            self.clauses(&binding, if covers(found, self.now) { self.now } else { then })?;
+        let mut covering = Vec::from_iter(covering.take(MOST_MATCHES).cloned());
+        let mut stop = if !covering.is_empty() {
+            self.retrace(&mut covering, then)?;
             Stop { matches: covering, ..Stop::new(Outcome::Matched, String::new()) }
         } else if near.is_none() && rule.source_depth == 0 {
             Stop::new(Outcome::NoEvent, self.silence(event))

@@ -149,6 +149,29 @@ fn every_condition_comes_with_its_values_and_their_units() {
 }
 
 #[test]
+fn a_group_is_shown_by_its_member_that_is_nearest_the_time() {
+    for (pattern, group, at, member, start) in [
+        ("v(speed > 50 km/h)", "v every 1 min", "20", 20, 0),
+        ("v(speed > 50 km/h)", "v every 1 min", "40", 30, 0),
+        ("v(speed > 50 km/h)", "v every 20 s", "20", 20, 20),
+        ("v() where v.load = 2", "v every 1 min", "30", 10, 0),
+        ("v(load > 1)", "v, v.load every 1 min", "40", 40, 0),
+    ] {
+        let rules = format!("rule r each v when {pattern} group by {group}");
+        let answer = ask(&rules, INPUT, &["--agent", "a", "--at", at]);
+        let (step, found) = (&answer["steps"][0], &answer["matches"][0]);
+        let shown = json!([answer["outcome"], step["reached"], step["time"], found["start"]]);
+        assert_eq!(shown, json!(["matched", true, member, start]), "{rules} at {at}");
+    }
+    let rules = "rule r each v, b when v(distance(b) < 60 m) group by v, b every 1 min";
+    let input = "id,time,x,y\na,0,0,0\nb,0,0,50\na,30,900,0\nc,30,900,50\n";
+    let answer = ask(rules, input, &["--agent", "a", "--at", "30"]);
+    assert_eq!(answer["steps"][0]["reached"], true);
+    assert_eq!(answer["steps"][0]["subjects"], answer["matches"][0]["subjects"]);
+    assert!(answer["steps"][0]["subjects"].to_string().contains("\"c\""), "{answer}");
+}
+
+#[test]
 fn a_dropped_position_is_told_from_one_that_never_came() {
     let input = "id,time,lon,lat\na,2026-03-01T08:00:00Z,10,50\na,2026-03-01T08:00:10Z,11,50
 a,2026-03-01T08:00:20Z,,\na,2026-03-01T08:00:30Z,10,50\n";
