@@ -10,6 +10,7 @@ mod accounts;
 mod app;
 mod backup;
 mod brokers;
+mod certificates;
 mod console;
 mod demo;
 mod edge;

@@ -4,15 +4,16 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
+use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore};
 use serde::Deserialize;
 use url::Url;
 use wayside_model::suggest::{printable, quote};
 
 use super::topics::OutletTopics;
+use crate::certificates;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -128,15 +129,10 @@ impl Broker {
     }
 
     fn tls(&self, folder: &Path) -> Result<ClientConfig, String> {
-        let mut roots = RootCertStore::empty();
-        match &self.ca_file {
-            Some(file) => with_file(folder, file, |path| {
-                Ok(certificates(path)?.into_iter().try_for_each(|it| roots.add(it))?)
-            })?,
-            None => {
-                roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            }
-        }
+        let roots = match &self.ca_file {
+            Some(file) => with_file(folder, file, certificates::authorities_in)?,
+            None => certificates::system_authorities(),
+        };
         crate::choose_cryptography();
         let provider = CryptoProvider::get_default().ok_or("this build has no TLS")?.clone();
         let builder =
@@ -145,7 +141,7 @@ impl Broker {
         match (&self.certificate_file, &self.key_file) {
             (None, None) => Ok(builder.with_no_client_auth()),
             (Some(chain), Some(key)) => {
-                let chain = with_file(folder, chain, certificates)?;
+                let chain = with_file(folder, chain, certificates::in_file)?;
                 with_file(folder, key, |path| {
                     Ok(builder.with_client_auth_cert(chain, PrivateKeyDer::from_pem_file(path)?)?)
                 })
@@ -169,11 +165,6 @@ fn with_file<T>(
 ) -> Result<T, String> {
     let name = printable(&file.display().to_string());
     read(&folder.join(file)).map_err(|why| format!("cannot use {name}: {why}"))
-}
-
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Box<dyn Error>> {
-    let all: Vec<_> = CertificateDer::pem_file_iter(path)?.collect::<Result<_, _>>()?;
-    if all.is_empty() { Err("it holds no certificate in PEM".into()) } else { Ok(all) }
 }
 
 #[cfg(test)]

@@ -9,12 +9,10 @@ mod resolver;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, redirect};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use serde::Deserialize;
 use url::Url;
@@ -25,6 +23,7 @@ use self::guard::Guard;
 pub use self::guard::parse;
 use self::resolver::Resolver;
 use crate::app::App;
+use crate::certificates::{authorities_in, reworded, system_authorities};
 
 const CONNECTING: Duration = Duration::from_secs(10);
 /// For a request that sets no time-out of its own.
@@ -58,8 +57,7 @@ pub fn client(app: &App) -> Result<Client, String> {
 
 /// With no guard, so only for an address that the administrator chose.
 pub fn builder(ca_file: Option<&Path>) -> Result<ClientBuilder, String> {
-    #[allow(deprecated, reason = "as the server chooses")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = crate::cryptography().into();
     let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let tls = tls.map_err(|why| why.to_string())?.with_root_certificates(authorities(ca_file)?);
     Ok(Client::builder()
@@ -72,18 +70,12 @@ pub fn builder(ca_file: Option<&Path>) -> Result<ClientBuilder, String> {
 }
 
 fn authorities(ca_file: Option<&Path>) -> Result<RootCertStore, String> {
-    let mut roots = RootCertStore::empty();
+    let mut roots = system_authorities();
     if let Some(path) = ca_file {
-        let mut read = || -> Result<(), Box<dyn Error>> {
-            for certificate in CertificateDer::pem_file_iter(path)? {
-                roots.add(certificate?)?;
-            }
-            if roots.is_empty() { Err("it holds no certificate in PEM".into()) } else { Ok(()) }
-        };
         let name = printable(&path.display().to_string());
-        read().map_err(|why| format!("cannot use the `ca_file` {name}: {why}"))?;
+        let own = authorities_in(path);
+        roots.extend(own.map_err(|why| format!("cannot use the `ca_file` {name}: {why}"))?.roots);
     }
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     Ok(roots)
 }
 
@@ -93,7 +85,7 @@ pub fn fault(error: reqwest::Error) -> String {
     let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
     let cause = printable(&causes.last().map(ToString::to_string).unwrap_or_default());
     match (error.is_connect(), error.is_timeout()) {
-        (true, _) => format!("cannot connect: {cause}"),
+        (true, _) => format!("cannot connect: {}", reworded(&cause)),
         (false, true) => "no reply came in time".into(),
         (false, false) => format!("the request failed: {cause}"),
     }

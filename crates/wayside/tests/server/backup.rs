@@ -222,6 +222,19 @@ fn only_an_administrator_gets_one_and_a_failure_leaves_the_old_file() {
     restored(&server.path("b.zip"), "").admin.get("/v1/me").is(200);
 }
 
+#[test]
+fn a_server_that_shows_an_authoritys_certificate_is_told_what_it_needs() {
+    let (folder, key) = (TempDir::new().unwrap(), rcgen::KeyPair::generate().unwrap());
+    let mut authority = rcgen::CertificateParams::new(["127.0.0.1".to_string()]).unwrap();
+    authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    fs::write(folder.path().join("cert.pem"), authority.self_signed(&key).unwrap().pem()).unwrap();
+    fs::write(folder.path().join("key.pem"), key.serialize_pem()).unwrap();
+    let server = Server::start_in(folder, tls::TLS, Some(ADMIN_TOKEN));
+    let line = format!("backup --server https://{} --ca-file cert.pem -o b", server.admin.address);
+    let mut backup = wayside(server.folder.path(), &line);
+    fails(backup.env("WAYSIDE_TOKEN", ADMIN_TOKEN), 1, "with `basicConstraints=CA:FALSE`");
+}
+
 /// The fixture with another manifest.
 fn edited(edit: impl Fn(&mut Value)) -> Vec<u8> {
     let mut old = ZipArchive::new(File::open(fixture()).unwrap()).unwrap();

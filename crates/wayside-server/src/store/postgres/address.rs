@@ -7,7 +7,6 @@ use std::time::Duration;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
@@ -16,6 +15,7 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 use wayside_model::suggest::quote;
 
+use crate::certificates::{in_file, system_authorities};
 use crate::store::{StoreError, Stored};
 
 pub struct Address {
@@ -66,19 +66,15 @@ impl Address {
 }
 
 fn roots(file: Option<&str>, folder: &Path) -> Stored<RootCertStore> {
-    let certificates = match file {
-        None => rustls_native_certs::load_native_certs().certs,
-        Some(file) => {
-            CertificateDer::pem_file_iter(folder.join(file)).and_then(Iterator::collect).map_err(
-                |why| StoreError(format!("cannot read `sslrootcert` {}: {why}", quote(file))),
-            )?
-        }
-    };
-    let mut roots = RootCertStore::empty();
-    match roots.add_parsable_certificates(certificates) {
-        (0, _) => Err(StoreError::of("there is no authority to trust; name one as `sslrootcert`")),
-        _ => Ok(roots),
+    let mut roots = if file.is_some() { RootCertStore::empty() } else { system_authorities() };
+    if let Some(file) = file {
+        let unread = |why| StoreError(format!("cannot read `sslrootcert` {}: {why}", quote(file)));
+        roots.add_parsable_certificates(in_file(&folder.join(file)).map_err(unread)?);
     }
+    if roots.is_empty() {
+        return Err(StoreError::of("there is no authority to trust; name one as `sslrootcert`"));
+    }
+    Ok(roots)
 }
 
 #[derive(Debug)]
