@@ -16,11 +16,6 @@ use crate::store::{StoredSubscription, Version, Wanted};
 use crate::stream::Stream;
 use crate::times::now;
 
-pub fn compile(app: &App, draft: Subscription, form: Option<Form>) -> Answer<Compiled> {
-    let source = draft.source.clone();
-    draft.compile(&app.folder.uploads(), form).map_err(|it| Refusal::of_rules(&it, &source))
-}
-
 /// With its owner's budget.
 pub fn compile_for(
     app: &App,
@@ -28,7 +23,9 @@ pub fn compile_for(
     draft: Subscription,
     form: Option<Form>,
 ) -> Answer<Compiled> {
-    let mut compiled = compile(app, draft, form)?;
+    let source = draft.source.clone();
+    let compiled = draft.compile(&app.folder.uploads(), form);
+    let mut compiled = compiled.map_err(|it| Refusal::of_rules(&it, &source))?;
     compiled.budget = budget(app, owner);
     Ok(compiled)
 }

@@ -51,22 +51,14 @@ impl Store {
         limit: usize,
         [stream, name]: [Option<&str>; 2],
     ) -> Stored<Vec<StoredMatch>> {
-        let sql = "SELECT cursor, edge, stream, name, subscription, version, json FROM matches
-            WHERE owner = $1 AND cursor < $2
+        let sql = format!(
+            "SELECT {} FROM matches WHERE owner = $1 AND cursor < $2
                 AND ($3 IS NULL OR stream = $3) AND ($4 IS NULL OR name = $4)
-            ORDER BY cursor DESC LIMIT $5";
+            ORDER BY cursor DESC LIMIT $5",
+            StoredMatch::COLUMNS
+        );
         let before = before.and_then(|it| i64::try_from(it).ok()).unwrap_or(i64::MAX);
-        let rows = self.read(|db| db.rows(sql, values![owner, before, stream, name, limit]))?;
-        let stored = |(cursor, edge, stream, subscription, number, version, json)| StoredMatch {
-            cursor,
-            edge,
-            stream,
-            subscription,
-            number,
-            version,
-            json,
-        };
-        Ok(rows.into_iter().map(stored).collect())
+        self.read(|db| db.rows(&sql, values![owner, before, stream, name, limit]))
     }
 
     /// The name of a subscription's stream, even once it is removed.

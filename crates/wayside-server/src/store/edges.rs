@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use wayside_model::time::{Duration, Time};
 
 use super::matches::{NewMatch, append};
+use super::value::{FromRow, Value};
 use super::{Db, Store, Stored, StoredMatch, values};
 use crate::edge::wire::{Batch, Gist, Position};
 use crate::sha256;
@@ -22,6 +23,14 @@ pub struct Outgoing {
     pub stored: Time,
     pub start: Time,
     pub at: Time,
+}
+
+impl FromRow for Outgoing {
+    fn from_row(mut row: Vec<Value>) -> Stored<Outgoing> {
+        let found = StoredMatch::from_row(row.split_off(row.len().min(3)))?;
+        let (stored, start, at) = FromRow::from_row(row)?;
+        Ok(Outgoing { found, stored, start, at })
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -95,17 +104,12 @@ fn add_new(
 
 impl Store {
     pub fn outgoing(&self, owner: u64, after: u64, limit: usize) -> Stored<Vec<Outgoing>> {
-        let sql =
-            "SELECT cursor, edge, stream, name, subscription, version, json, stored, start, at
-            FROM matches WHERE owner = $1 AND cursor > $2 ORDER BY cursor LIMIT $3";
-        let rows = self.read(|db| db.rows(sql, values![owner, after, limit]))?.into_iter();
-        Ok(Vec::from_iter(rows.map(
-            |(cursor, edge, stream, subscription, number, version, json, stored, start, at)| {
-                let found =
-                    StoredMatch { cursor, edge, stream, subscription, number, version, json };
-                Outgoing { found, stored, start, at }
-            },
-        )))
+        let sql = format!(
+            "SELECT stored, start, at, {} FROM matches
+            WHERE owner = $1 AND cursor > $2 ORDER BY cursor LIMIT $3",
+            StoredMatch::COLUMNS
+        );
+        self.read(|db| db.rows(&sql, values![owner, after, limit]))
     }
 
     /// The cursor up to which the cloud had the owner's matches when it last said so.

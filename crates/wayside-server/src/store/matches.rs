@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use wayside_model::time::Time;
 use wayside_runtime::live::Fired;
 
+use super::value::{FromRow, Value};
 use super::{Db, Store, Stored, values};
 use crate::lock;
 
@@ -61,7 +62,17 @@ pub struct StoredMatch {
     pub json: String,
 }
 
+impl FromRow for StoredMatch {
+    fn from_row(row: Vec<Value>) -> Stored<StoredMatch> {
+        let (cursor, edge, stream, subscription, number, version, json) = FromRow::from_row(row)?;
+        Ok(StoredMatch { cursor, edge, stream, subscription, number, version, json })
+    }
+}
+
 impl StoredMatch {
+    /// What a query selects to get one.
+    pub(super) const COLUMNS: &str = "cursor, edge, stream, name, subscription, version, json";
+
     /// The match, with where it came from.
     pub fn envelope(&self) -> String {
         let StoredMatch { cursor, edge, stream, subscription, number, version, json } = self;
@@ -83,8 +94,7 @@ pub struct Page {
     pub missed: u64,
 }
 
-const QUERY: &str = "
-    SELECT cursor, edge, stream, name, subscription, version, json FROM matches
+const FILTERED: &str = "FROM matches
     WHERE owner = $1 AND cursor > $2
         AND ($4 IS NULL OR stream = $4)
         AND ($5 IS NULL OR name = $5)
@@ -223,18 +233,9 @@ impl Store {
             east,
             north
         ];
+        let sql = format!("SELECT {} {FILTERED}", StoredMatch::COLUMNS);
         self.read(|db| {
-            let matches = Vec::from_iter(db.rows(QUERY, values)?.into_iter().map(
-                |(cursor, edge, stream, subscription, number, version, json)| StoredMatch {
-                    cursor,
-                    edge,
-                    stream,
-                    subscription,
-                    number,
-                    version,
-                    json,
-                },
-            ));
+            let matches: Vec<StoredMatch> = db.rows(&sql, values)?;
             let last = last_cursor(db, owner)?;
             let next = matches.get(limit - 1).map_or(last, |it| it.cursor);
             let expired = first_cursor(db, owner)?.map_or(last, |first| first - 1);

@@ -12,7 +12,7 @@ use wayside_runtime::live::{Compiled, Subscription};
 use crate::refusal::{Answer, Refusal};
 use crate::routes::caller::Caller;
 use crate::store::{Role, Version};
-use crate::subscriptions::{compile, doubts};
+use crate::subscriptions::{compile_for, doubts};
 
 const MOST_DIAGNOSTICS: usize = 100;
 const MOST_POINTS: usize = 100_000;
@@ -119,7 +119,8 @@ pub async fn version_map(
         let text = app.store.version(user.number, number, version)?;
         let Version { source, uploads, .. } = text.ok_or_else(missing)?;
         let form = app.stream(&app.store.stream_of(number)?).and_then(|it| it.form());
-        Ok(Json(map(&compile(app, Subscription { number, version, source, uploads }, form)?)))
+        let draft = Subscription { number, version, source, uploads };
+        Ok(Json(map(&compile_for(app, user.number, draft, form)?)))
     });
     draw.await
 }
