@@ -19,7 +19,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
-use tracing::warn;
+use tracing::{Level, warn};
 use wayside_io::ReadOptions;
 use wayside_model::time::Duration;
 use wayside_runtime::RunError;
@@ -56,6 +56,9 @@ const SUBSCRIPTIONS: [(&str, &str); 7] = [
 pub fn demo(listen: Option<SocketAddr>, tell: impl Fn(&str)) -> Result<(), RunError> {
     let folder = tempfile::TempDir::with_prefix("wayside-demo-");
     let (folder, token) = (folder.map_err(RunError::io("make a folder"))?, new_token()?);
+    // The server keeps a log that is there already. In this one, nothing buries the link.
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false);
+    let _ = log.log_internal_errors(false).with_max_level(Level::WARN).try_init();
     let mut settings = Settings::default();
     let is_taken = || TcpListener::bind(settings.address()).is_err();
     settings.listen = listen.or_else(|| is_taken().then_some((Ipv4Addr::LOCALHOST, 0).into()));

@@ -20,7 +20,7 @@ fn its_link_signs_in_a_match_comes_and_nothing_is_left() {
     let folder = tempfile::tempdir().unwrap();
     let mut demo = command(folder.path());
     demo.args(["demo", "--listen", "127.0.0.1:0"]).env("TMPDIR", folder.path());
-    let mut demo = Running(demo.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let mut demo = Running(demo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(demo.0.stdout.take().unwrap()).lines().map(Result::unwrap);
     let link = lines.find(|it| it.contains("http://")).unwrap();
     let (address, token) = link.trim()["http://".len()..].split_once("/#token=").unwrap();
@@ -37,5 +37,7 @@ fn its_link_signs_in_a_match_comes_and_nothing_is_left() {
     let line = format!("kill -s TERM {}", demo.0.id());
     assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
     assert!(demo.0.wait().unwrap().success());
+    let log = std::io::read_to_string(demo.0.stderr.take().unwrap()).unwrap();
+    assert!(!log.contains("INFO"), "{log}");
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
