@@ -27,6 +27,23 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     has_gap: bool,
+    /// Only for a match from an edge: the text of its subscription there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    rules: Option<String>,
+    /// Why a match came from an edge without its events, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    lost: Option<String>,
+}
+
+fn text(evidence: Evidence) -> String {
+    serde_json::to_string(&evidence).unwrap_or_default()
+}
+
+/// The body for a match that an edge forwards without its events.
+pub fn lost(why: &str) -> String {
+    text(Evidence { lost: Some(why.into()), ..Evidence::default() })
 }
 
 fn spell(
@@ -66,7 +83,6 @@ fn spell(
 
 /// For each of the owner's cursors, the body of `/v1/matches/{cursor}/events`. It blocks.
 pub fn evidence(app: &App, owner: u64, cursors: &[u64]) -> Answer<Vec<String>> {
-    let text = |it: Evidence| serde_json::to_string(&it).unwrap_or_default();
     let mut bodies = vec![text(Evidence::default()); cursors.len()];
     let mut by_stream: BTreeMap<String, (Vec<usize>, Vec<Occasion>)> = BTreeMap::new();
     for (index, &cursor) in cursors.iter().enumerate() {
@@ -89,7 +105,7 @@ pub fn evidence(app: &App, owner: u64, cursors: &[u64]) -> Answer<Vec<String>> {
         for (index, live::Evidence { events, left_out, has_gap }) in indexes.into_iter().zip(found)
         {
             let events = events.into_iter().map(|it| spell(it, form)).collect();
-            bodies[index] = text(Evidence { events, left_out, has_gap });
+            bodies[index] = text(Evidence { events, left_out, has_gap, ..Evidence::default() });
         }
     }
     Ok(bodies)

@@ -9,15 +9,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Method, StatusCode};
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tracing::warn;
 
 use super::cloud::{Cloud, understood};
 use super::wire::{Batch, Forwarded, GREATEST_BATCH, Position};
 use crate::accounts::Member;
 use crate::app::App;
-use crate::evidence::evidence;
+use crate::evidence::{evidence, lost};
 use crate::outbound::{Failure, attempt, whole_body};
 use crate::refusal::{Answer, Refusal};
 use crate::store::StoredMatch;
@@ -54,10 +54,6 @@ struct Size {
 /// has another.
 fn mark(it: &Outgoing) -> String {
     sha256(format!("{} {}", it.stored.0, it.found.envelope()).as_bytes())[..32].into()
-}
-
-fn lost(why: &str) -> String {
-    json!({"events": [], "left_out": 0, "lost": why}).to_string()
 }
 
 /// The cursor after which the cloud may lack matches.

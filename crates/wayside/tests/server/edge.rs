@@ -159,6 +159,28 @@ fn matches_expire_on_board_only_once_they_are_forwarded() {
 }
 
 #[test]
+fn the_events_of_old_matches_stay_on_board_until_they_are_forwarded() {
+    let keep = "[keep]\nevents = '0.1 s'\nmatches = '0.1 s'\n[streams]\ncheckpoint_every = '0.1 s'";
+    let pair = Pair::with_rules("", keep);
+    // Each match's part of the log is thinned in turn, by when those before are past `matches`.
+    let mut second = 0;
+    for agent in ["a", "b", "c"] {
+        second += 100;
+        pair.edge.admin.play(&traffic(&[agent], second..=second));
+        eventually(|| {
+            second += 1;
+            pair.edge.admin.play(&format!("id,time,x,y,speed (m/s)\nslow,{second},0,0,1\n"));
+            let kept = pair.edge.admin.ask("POST /v1/streams/s/backtest", FAST).is(200);
+            (kept["total"] == 0).then_some(())
+        });
+    }
+    pair.link.up(&pair.cloud);
+    assert_eq!(pair.settled().len(), 3);
+    let evidence = pair.ann().get("/v1/matches/1/events").is(200);
+    assert_eq!(evidence["events"][0]["id"], "a", "{evidence}");
+}
+
+#[test]
 fn an_edge_that_is_restored_or_wiped_loses_and_repeats_nothing() {
     let mut pair = Pair::with_rules("", "");
     pair.link.up(&pair.cloud);
@@ -216,4 +238,8 @@ fn batches_and_evidence_that_are_too_large_for_the_cloud_hold_up_no_match() {
         pair.ann().get(&format!("/v1/matches/{cursor}/events")).is(200)["lost"].is_string()
     };
     assert_eq!((1..=33).filter(|&it| lost(it)).count(), 1);
+    let schemas = pair.ann().get("/openapi.json").is(200)["components"]["schemas"].take();
+    for field in ["rules", "lost"] {
+        assert_eq!(schemas["Evidence"]["properties"][field]["type"], "string");
+    }
 }

@@ -52,6 +52,28 @@ fn it_copies_rules_with_their_uploads_and_runs_them_offline() {
 }
 
 #[test]
+fn a_subscription_that_is_stopped_in_the_cloud_runs_on() {
+    let pair = Pair::start("[limits]\nmatches_per_second = 1", "follow = 's'");
+    let ann = pair.ann();
+    ann.subscribe("fast", FAST);
+    pair.link.up(&pair.cloud);
+    await_copies(&pair, &["fast 1 active"]);
+    for times in [1..=1, 2..=10] {
+        pair.cloud.admin.play(&traffic(&["a", "b", "c", "d"], times));
+    }
+    eventually(|| {
+        (ann.get("/v1/streams/s/rules/fast").is(200)["state"] == "stopped").then_some(())
+    });
+
+    // Once this has come, the edge has seen the rules as they are since the stop.
+    ann.subscribe("later", "rule later each v when v(speed > 99 m/s)");
+    await_copies(&pair, &["fast 1 active", "later 1 active"]);
+    pair.edge.admin.play(&traffic(&["z"], 20..=20));
+    pair.settled();
+    assert_eq!(ann.found("agent=z"), ["fast z 20"]);
+}
+
+#[test]
 fn a_subscription_that_cannot_be_copied_is_named_and_spares_the_others() {
     let pair = Pair::start("", "follow = 's'\nuser = 'driver'\n[limits]\nrules = 1");
     pair.ann().subscribe("two", &format!("{FAST}\n{}", FAST.replace("fast", "also")));
