@@ -80,8 +80,9 @@ impl Ensemble {
 
     /// Drops all that has expired, and gives roughly the bytes of what is left.
     pub fn sweep(&mut self) -> usize {
-        self.shards.iter_mut().for_each(Shard::sweep);
-        self.shards.iter().flat_map(Shard::weigh).sum()
+        let epochs = Vec::from_iter(self.shards.iter_mut().map(Shard::prepare_sweep));
+        self.run(&epochs[0]);
+        self.shards.iter().map(Shard::held_bytes).sum()
     }
 
     /// Roughly the bytes that only restoring a snapshot would give back.

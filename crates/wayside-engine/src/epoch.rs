@@ -12,6 +12,9 @@ use wayside_model::time::{Duration, Time};
 use crate::events::{Change, Sightings};
 use crate::token::Token;
 
+/// An epoch of fewer is not worth cutting.
+pub const FEW_EVENTS: usize = 1024;
+
 #[derive(Clone, Debug)]
 pub struct Slice {
     pub batch: Arc<Batch>,
@@ -32,13 +35,12 @@ impl Epoch {
     /// Cut so that each spans at most a second, unless it has few events. A meter bounds the
     /// work of each.
     pub fn into_pieces(self) -> Vec<Epoch> {
-        const FEW: usize = 1024;
         let (mut pieces, mut slices) = (Vec::new(), Vec::new());
         let (mut count, mut first, mut last) = (0, Time::MIN, Time::MIN);
         for Slice { batch, mut rows } in self.slices {
             for row in rows.clone() {
                 let end = batch.ends[row];
-                if count >= FEW && end > last && end - first >= Duration::SECOND {
+                if count >= FEW_EVENTS && end > last && end - first >= Duration::SECOND {
                     let before = rows.start..row;
                     slices.extend(
                         (row > rows.start).then(|| Slice { batch: batch.clone(), rows: before }),

@@ -6,6 +6,7 @@
 //!
 //! Internal to Wayside: only the `wayside` crate is a stable interface.
 
+mod budget;
 mod ensemble;
 mod epoch;
 mod events;
@@ -19,11 +20,12 @@ mod stats;
 mod tally;
 mod token;
 
+pub use budget::{Budget, Excess, Tenant};
 pub use ensemble::Ensemble;
-pub use epoch::{Epoch, Output, Parcel, Slice};
+pub use epoch::{Epoch, FEW_EVENTS, Output, Parcel, Slice};
 pub use events::{EARLY_EVENTS, TileCounts};
-pub use meter::{Budget, Excess, Meter, Tenant};
+pub use meter::Meter;
 pub use plan::{Options, Plan};
 pub use shard::Shard;
-pub use snapshot::SnapshotError;
+pub use snapshot::{SnapshotError, deal_snapshot};
 pub use stats::{SpeedDoubt, Stats};

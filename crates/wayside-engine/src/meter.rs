@@ -5,14 +5,14 @@
 //! Nothing here reads a clock: budgets grow with the stream's own time.
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use wayside_lang::expr::Expr;
 use wayside_lang::net::Action;
 use wayside_model::matches::Match;
-use wayside_model::time::Duration;
+use wayside_model::time::{Duration, Time};
 use wayside_model::value::Value;
 
+use crate::budget::{Budget, EVENT_STEPS, Excess, Tenant};
 use crate::plan::Plan;
 use crate::token::Token;
 
@@ -20,35 +20,10 @@ use crate::token::Token;
 pub(crate) const TOKEN_STEPS: usize = 30;
 /// Steps reach the accounts in lots, since a transition may have many.
 const LOT: u64 = 1024;
-/// So many seconds' worth may come at once, as when a whole fleet falls silent.
-const MATCH_SECONDS: f64 = 5.0;
 /// A match counts once more for so many bytes of text in its values.
 const MATCH_BYTES: usize = 1024;
 /// An account that is overdrawn so often in one epoch loses all its rules.
 const MOST_OVERDRAFTS: u32 = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Budget {
-    /// Tenants with the same account share it.
-    pub account: u64,
-    pub work_per_second: u64,
-    pub matches_per_second: u64,
-    pub state_bytes: u64,
-}
-
-/// Rules that are stopped together. They follow those of the tenant before.
-#[derive(Clone, Copy)]
-pub struct Tenant {
-    pub rules: usize,
-    pub budget: Budget,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excess {
-    Work,
-    Matches,
-    State,
-}
 
 /// A transition, or after those a tracker.
 #[derive(Clone, Default)]
@@ -88,6 +63,8 @@ pub struct Meter {
     accounts: Vec<Account>,
     since_fading: Duration,
 
+    /// What the transition at work has spent on the event at hand.
+    event_steps: u64,
     /// The steps until state is weighed again.
     until_weighing: u64,
     stopped: Vec<(usize, Excess)>,
@@ -108,35 +85,6 @@ pub(crate) fn steps<L>(expr: &Expr<L>) -> usize {
     match expr {
         Expr::Apply(_, arguments) => 1 + arguments.iter().map(steps).sum::<usize>(),
         _ => 1,
-    }
-}
-
-impl Budget {
-    pub const UNLIMITED: Budget = Budget {
-        account: 0,
-        work_per_second: u64::MAX,
-        matches_per_second: u64::MAX,
-        state_bytes: u64::MAX,
-    };
-
-    /// In the words of the server's settings.
-    pub fn complaint(&self, excess: Excess) -> String {
-        let (what, limit, most) = match excess {
-            Excess::Work => ("took too much work", "work_per_second", self.work_per_second),
-            Excess::Matches => {
-                ("gave too many matches", "matches_per_second", self.matches_per_second)
-            }
-            Excess::State => ("held too much state", "state_bytes", self.state_bytes),
-        };
-        format!("your rules {what}, and these the most: your limit `{limit}` is {most}")
-    }
-
-    fn most_work(&self) -> f64 {
-        self.work_per_second as f64
-    }
-
-    fn most_matches(&self) -> f64 {
-        self.matches_per_second as f64 * MATCH_SECONDS
     }
 }
 
@@ -212,6 +160,34 @@ impl Meter {
         !self.is_on() || self.charge(node, steps as u64)
     }
 
+    #[inline(always)]
+    pub(crate) fn begin_event(&mut self) {
+        self.event_steps = 0;
+    }
+
+    /// As [`Meter::spend`], for a node that tries combinations for one event.
+    #[inline(always)]
+    pub(crate) fn spend_on_event(&mut self, node: usize, steps: usize) -> bool {
+        !self.is_on() || self.charge_event(node, steps as u64)
+    }
+
+    #[inline(never)]
+    fn charge_event(&mut self, index: usize, steps: u64) -> bool {
+        let before = self.event_steps;
+        self.event_steps += steps;
+        if self.event_steps / EVENT_STEPS > before / EVENT_STEPS {
+            for tenant in 0..self.tenants.len() {
+                let Tenancy { account, nodes, is_stopped, .. } = &self.tenants[tenant];
+                let most = self.accounts[*account].budget.most_for_event();
+                if !is_stopped && self.event_steps >= most && nodes.contains(&(index as u32)) {
+                    self.stopped.push((tenant, Excess::Event));
+                    self.evict(tenant);
+                }
+            }
+        }
+        self.charge(index, steps)
+    }
+
     #[inline(never)]
     fn charge(&mut self, index: usize, steps: u64) -> bool {
         let node = &mut self.nodes[index];
@@ -279,9 +255,12 @@ impl Meter {
         }
     }
 
-    /// Begins an epoch that moves time on by so much. It gets all that this time earns, so that how
-    /// time is cut matters little, but no more than would fill the state's limit with tokens.
-    pub(crate) fn refill(&mut self, time: Duration) {
+    /// Begins an epoch from one seal to the next, or from its `first` event if there was no seal. It gets
+    /// all that this time earns, so that how time is cut matters little, but no more than would fill the
+    /// state's limit with tokens.
+    pub fn refill(&mut self, before: Time, first: Option<Time>, seal: Time) {
+        let since = if before == Time::MIN { first.unwrap_or(seal) } else { before };
+        let time = (seal - since).min(Duration::MINUTE);
         for Account { budget, work, granted, matches, overdrafts, .. } in &mut self.accounts {
             let earned = |per_second: u64| per_second as f64 * time.seconds();
             let tokens = budget.state_bytes as f64 / size_of::<Token>() as f64;
@@ -324,7 +303,7 @@ impl Meter {
     }
 
     /// Takes out the matches of the tenants that have been stopped, or that these now stop.
-    pub(crate) fn check_matches(&mut self, matches: &mut Vec<Match>) {
+    pub fn check_matches(&mut self, matches: &mut Vec<Match>) {
         if !self.is_on() {
             return;
         }

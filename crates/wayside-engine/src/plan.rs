@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wayside_lang::net::{Action, History, Net, Transition};
 use wayside_lang::program::{Expectation, Program};
+use wayside_model::hash::combine;
 use wayside_model::schema::Layout;
 use wayside_model::time::Duration;
 use wayside_model::vectors::Vectors;
@@ -134,6 +135,11 @@ impl Plan {
             needs[transition].push(tracker as u32);
         }
         needs
+    }
+
+    /// The same for plans of the same rules, zones and tables.
+    pub fn digest(&self) -> u64 {
+        self.net.transitions.iter().map(|it| it.id as u64).fold(0, combine)
     }
 
     /// The columns that batches must have.

@@ -38,7 +38,7 @@ pub struct Snapshot {
     pub left_out: HashSet<u128>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     owner: u128,
     /// `None` for what every shard needs.
@@ -79,6 +79,19 @@ impl Snapshot {
             newer => Err(SnapshotError::TooNew(newer)),
         }
     }
+}
+
+/// For each of so many shards, a snapshot that stands in for this one with only what it would take.
+pub fn deal_snapshot(bytes: &[u8], shards: usize) -> Result<Vec<Vec<u8>>, SnapshotError> {
+    let (mut whole, mut parts) = (Snapshot::read(bytes)?, vec![Vec::new(); shards]);
+    for entry in std::mem::take(&mut whole.entries) {
+        match entry.group {
+            Some(group) => parts[group.owner(shards)].push(entry),
+            None => parts.iter_mut().for_each(|part| part.push(entry.clone())),
+        }
+    }
+    let part = |entries| Snapshot { entries, left_out: HashSet::default(), ..whole }.into_bytes();
+    Ok(parts.into_iter().map(part).collect())
 }
 
 /// The part of a set of snapshots that one shard takes.

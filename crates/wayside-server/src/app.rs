@@ -1,12 +1,13 @@
 //! What all requests and all streams share.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 use wayside_runtime::RunError;
+use wayside_runtime::cluster::Crew;
 
 use crate::accounts::{ADMIN, Accounts, new_token, token_hash};
 use crate::edge::Edge;
@@ -20,7 +21,9 @@ use crate::store::{Rights, Store, StoredStream};
 use crate::stream::Stream;
 
 pub struct App {
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
+    /// Runs the streams' nets, if this is process 0 of a cluster.
+    pub crew: Option<Arc<Crew>>,
     pub store: Store,
     pub folder: DataFolder,
     pub accounts: Accounts,
@@ -38,12 +41,16 @@ pub struct App {
 
 impl App {
     /// Returns once every stream has replayed its log.
-    pub fn open(data: &Path, settings: Settings) -> Result<Arc<App>, RunError> {
-        let (remote, folder) = (settings.remote()?, DataFolder::open(data)?);
-        let store = folder.store(remote)?;
+    pub fn open(
+        folder: DataFolder,
+        settings: Arc<Settings>,
+        crew: Option<Arc<Crew>>,
+    ) -> Result<Arc<App>, RunError> {
+        let store = folder.store(settings.remote()?)?;
         let app = Arc::new(App {
             last_subscription: store.last_subscription_number()?.into(),
             settings,
+            crew,
             store,
             folder,
             accounts: Accounts::default(),

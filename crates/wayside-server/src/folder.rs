@@ -142,7 +142,7 @@ impl DataFolder {
 
     /// The numbers of those that have a folder.
     pub fn streams(&self) -> io::Result<Vec<u64>> {
-        let names = names_in(&self.path.join("streams"))?;
+        let names = names_in(&streams_in(&self.path))?;
         Ok(names.iter().filter_map(|it| it.parse().ok()).collect())
     }
 
@@ -173,12 +173,12 @@ impl DataFolder {
     }
 
     pub fn uploads(&self) -> PathBuf {
-        self.path.join("uploads")
+        uploads_in(&self.path)
     }
 
     /// Makes it if need be.
     pub fn stream(&self, number: u64) -> Result<PathBuf, RunError> {
-        let path = self.path.join("streams").join(number.to_string());
+        let path = streams_in(&self.path).join(number.to_string());
         make_private(&path).map_err(RunError::io("make a stream's folder"))?;
         Ok(path)
     }
@@ -213,6 +213,14 @@ impl DataFolder {
             }
         }
     }
+}
+
+pub fn streams_in(data: &Path) -> PathBuf {
+    data.join("streams")
+}
+
+pub fn uploads_in(data: &Path) -> PathBuf {
+    data.join("uploads")
 }
 
 fn cannot_open(path: &Path) -> impl FnOnce(io::Error) -> RunError {

@@ -11,6 +11,7 @@ mod app;
 mod backup;
 mod brokers;
 mod certificates;
+mod cluster;
 mod console;
 mod demo;
 mod edge;
@@ -34,6 +35,7 @@ mod times;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use backup::{back_up, download_backup, restore};
+pub use cluster::Part;
 pub use demo::demo;
 pub use rehearsal::{Rehearsal, Script, rehearse};
 pub use server::{Notice, serve};

@@ -9,10 +9,12 @@ use tracing::{error, info, warn};
 use wayside_runtime::RunError;
 
 use crate::app::App;
+use crate::cluster::{self, Part};
+use crate::folder::DataFolder;
 use crate::listen::Listener;
 use crate::settings::{LogFormat, Settings};
 use crate::times::now;
-use crate::{edge, feeds, outlets, routes};
+use crate::{brokers, edge, feeds, outlets, routes};
 
 /// Any thread may compile rules, which recurses as deep as they nest.
 pub const STACK_BYTES: usize = 8 << 20;
@@ -27,24 +29,25 @@ pub enum Notice<'a> {
     Listening(SocketAddr),
 }
 
-/// Serves until SIGINT or SIGTERM.
+/// Serves until SIGINT or SIGTERM, or until its cluster has ended.
 pub fn serve(
     settings: Settings,
+    part: Option<&Part>,
     admin_token: Option<&str>,
     tell: impl Fn(Notice<'_>),
 ) -> Result<(), RunError> {
-    serve_with(settings, admin_token, tell, |_, _| Ok(()))
+    serve_with((settings, part), admin_token, tell, |_, _| Ok(()))
 }
 
 /// Calls `begin` just before the first request is answered. It may block, and may spawn tasks.
 pub(crate) fn serve_with(
-    settings: Settings,
+    (settings, part): (Settings, Option<&Part>),
     admin_token: Option<&str>,
     tell: impl Fn(Notice<'_>),
     begin: impl FnOnce(&Arc<App>, SocketAddr) -> Result<(), RunError>,
 ) -> Result<(), RunError> {
     let refuse = |why: &str| RunError::NotUnderstood(why.into());
-    let data = settings.data()?.to_owned();
+    let (data, settings) = (settings.data()?.to_owned(), Arc::new(settings));
     if admin_token.is_some_and(|it| it.is_empty() || !it.bytes().all(|it| it.is_ascii_graphic())) {
         return Err(refuse(
             "the administrator's token must be ASCII with no spaces, and not empty",
@@ -56,10 +59,21 @@ pub(crate) fn serve_with(
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build();
     let runtime = runtime.map_err(RunError::io("start threads"))?;
+    part.map(|it| it.check(&settings)).transpose()?;
+    if let Some(part) = part.filter(|it| it.cluster.process() > 0) {
+        brokers::check_all(&settings)?;
+        let followed = runtime.block_on(cluster::follow(part.start(&settings, &runtime)?));
+        runtime.shutdown_background();
+        return followed;
+    }
     let listener = runtime.block_on(Listener::bind(&settings))?;
     let address = listener.address;
 
-    let app = App::open(&data, settings)?;
+    // A mistake in its address should leave no new folder behind.
+    settings.remote()?;
+    let folder = DataFolder::open(&data)?;
+    let crew = part.map(|it| it.start(&settings, &runtime)).transpose()?;
+    let app = App::open(folder, settings, crew)?;
     app.appoint_admin(admin_token)?.iter().for_each(|token| tell(Notice::AdminToken(token)));
     {
         let _within = runtime.enter();
@@ -98,7 +112,7 @@ fn start_log(format: &LogFormat) {
 
 /// Listens from now on, and not only once it is awaited.
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut end) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -111,7 +125,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;
@@ -120,7 +134,10 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 
 async fn answer(listener: Listener, app: &Arc<App>, signal: impl Future<Output = ()>) {
     let deadline = async {
-        signal.await;
+        tokio::select! {
+        () = signal => {}
+        () = cluster::stopping(app.crew.clone()) => {}
+        }
         info!("shutting down");
         app.is_stopping.send_replace(true);
         tokio::time::sleep(GRACE).await;

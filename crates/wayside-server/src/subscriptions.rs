@@ -7,13 +7,13 @@ use tracing::info;
 use wayside_lang::diagnostic::Diagnostic;
 use wayside_lang::program::Expectation;
 use wayside_model::suggest::{list, quote};
-use wayside_runtime::live::{Budget, Compiled, Form, Subscription, Work};
+use wayside_runtime::live::{self, Budget, Compiled, Form, Subscription, Work};
 
 use crate::app::App;
 use crate::refusal::{Answer, Refusal, Remark};
 use crate::settings::Limits;
 use crate::store::{StoredSubscription, Version, Wanted};
-use crate::stream::Stream;
+use crate::stream::{Clock, Stream};
 use crate::times::now;
 
 /// With its owner's budget.
@@ -68,6 +68,19 @@ pub fn doubts(compiled: &Compiled, stream: &Stream) -> Vec<Diagnostic> {
     all
 }
 
+/// Refuses what a live stream would stop at once, since its other rules would have to wait for that.
+/// One shard's budget says nothing of what a cluster can take.
+fn audition(app: &App, stream: &Stream, compiled: &Compiled) -> Answer<()> {
+    let is_live = stream.settings().clock == Clock::Live;
+    if !is_live || app.crew.is_some() {
+        return Ok(());
+    }
+    match live::audition(&app.folder.stream(stream.number)?, compiled, stream.status().newest)? {
+        Some(why) => Err(Refusal::not_understood(format!("on the stream's latest events, {why}"))),
+        None => Ok(()),
+    }
+}
+
 pub struct Put {
     pub subscription: StoredSubscription,
     pub is_new: bool,
@@ -108,6 +121,9 @@ pub fn put(
     if rules > old_rules {
         Refusal::check_quota("rules", all_rules - old_rules + rules, limits.rules)?;
     }
+    if !is_paused {
+        audition(app, stream, &compiled)?;
+    }
     let subscription = StoredSubscription {
         number,
         owner,
@@ -140,6 +156,7 @@ pub fn activate(app: &App, stream: &Stream, it: &mut StoredSubscription) -> Answ
         Subscription { number, version, source, uploads },
         stream.form(),
     )?;
+    audition(app, stream, &compiled)?;
     app.store.want_subscription(number, Wanted::Active).inspect_err(|_| stream.doubt())?;
     (it.is_paused, it.stopped) = (false, None);
     info!(stream = stream.name, subscription = number, "activated a subscription");

@@ -27,6 +27,9 @@ use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
+/// Sets the entries of derived speeds and headings apart from those of their agents.
+const MOTIONS: u128 = 1;
+
 #[derive(Clone, Copy, Default)]
 #[repr(Rust, packed(4))]
 struct Latest {
@@ -308,6 +311,9 @@ impl Agents {
                 group,
                 &(id, { latest.at }, self.good_points.get(slot).unwrap_or(&NO_POINT), previous),
             );
+            if let Some(motion) = self.motions.get(slot).filter(|_| previous.is_some()) {
+                snapshot.put(owner ^ MOTIONS, group, &(id, motion));
+            }
         }
     }
 
@@ -316,6 +322,11 @@ impl Agents {
             self.roster.enrol(key_of(&id), &id).1.at = at;
             self.good_points.push(good);
             self.previous.push(previous.map(|event| (at, event)));
+        }
+        for (id, motion) in from.of::<(Text, [f64; 2])>(owner ^ MOTIONS)? {
+            self.motions.resize(self.slots(), [f64::NAN; 2]);
+            let slot = self.find(&id).ok_or(SnapshotError::Damaged)?;
+            self.motions[slot] = motion;
         }
         Ok(())
     }

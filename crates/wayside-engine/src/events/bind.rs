@@ -115,6 +115,7 @@ impl Site {
         }
         let mut zones: SmallVec<[u32; 8]> = SmallVec::from_buf([0; 8]);
         zones.resize(self.variables.max(8), 0);
+        meter.begin_event();
         self.tie(0, frame, row, &mut zones, meter, made);
     }
 
@@ -134,7 +135,7 @@ impl Site {
                     .condition
                     .as_ref()
                     .is_none_or(|it| evaluate(it, frame, row, zones).is_true())
-                && meter.spend(self.transition, self.token_steps)
+                && meter.spend_on_event(self.transition, self.token_steps)
             {
                 made(self.token(frame, row, zones));
             }
@@ -152,7 +153,7 @@ impl Site {
             found.dedup();
         }
         for &zone in &found {
-            if !meter.spend(self.transition, 2 + self.trial_steps) {
+            if !meter.spend_on_event(self.transition, 2 + self.trial_steps) {
                 return;
             }
             zones[tie.var] = zone;

@@ -6,7 +6,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ use super::terms::{Term, difference};
 use super::wire::{Bytes, encode};
 use super::worker::Tally;
 use crate::RunError;
-use crate::live::durable::{Header, failed, make_folder, unusable, write_whole};
+use crate::live::durable::{Header, failed, make_folder, unique, unusable, write_whole};
 
 const HEADER: Header = Header { magic: b"wayside run\n", version: 1 };
 const LATEST: &str = "wayside.checkpoint";
@@ -166,7 +166,7 @@ impl Keeper {
                 printable(&path.display().to_string())
             )));
         }
-        let run = hash_bytes(format!("{:?} {}", SystemTime::now(), std::process::id()).as_bytes());
+        let run = unique();
         let folder = Folder { path, interval, run };
         let sign = folder.part(run, 0, 0);
         write_whole(&sign, &[]).map_err(failed("write", &sign))?;

@@ -33,6 +33,10 @@ pub struct Verdict {
     pub message: String,
 }
 
+impl Verdict {
+    pub const SUCCESS: Verdict = Verdict { status: 0, message: String::new() };
+}
+
 impl From<Verdict> for RunError {
     fn from(Verdict { status, message }: Verdict) -> RunError {
         RunError::Cluster { status, message }
@@ -60,7 +64,7 @@ pub struct Board {
     changed: Condvar,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -5,10 +5,13 @@
 //! read, or a `merge` after a sort. All that workers send each other goes by `post`, which is
 //! timely. Worker 0 is also the `scribe`, who writes the output and completes each `checkpoint`.
 //!
+//! A server's streams run on a `crew` instead, over the same links and posts.
+//!
 //! A failure anywhere ends the run everywhere. timely's threads are not stopped, so a process has one
 //! cluster, and ends when it has left it.
 
 mod checkpoint;
+mod crew;
 mod job;
 mod join;
 mod journal;
@@ -31,6 +34,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::checkpoint::{Checkpoint, Keeper};
+pub use self::crew::{Crew, Shared};
 pub use self::job::{Load, Outline};
 use self::link::{Board, Heard, Link, Verdict};
 pub use self::start::{Share, Traffic, USUAL_PIECE};
@@ -73,6 +77,10 @@ impl Cluster {
         }
     }
 
+    pub fn process(&self) -> usize {
+        self.process
+    }
+
     fn hear<T: DeserializeOwned>(&self, process: usize) -> Result<T, RunError> {
         wire::decode(&self.board.wait(|heard| heard.peers[process].notes.pop_front())?)
     }
@@ -112,8 +120,29 @@ impl Cluster {
     /// For process 0, once the output is in place. The checkpoints are removed.
     pub fn succeed(&mut self) -> Result<(), RunError> {
         self.keeper.take().map_or(Ok(()), Keeper::clear)?;
-        self.board.change(|heard| heard.verdict = Some(Verdict { status: 0, message: "".into() }));
+        self.board.change(|heard| heard.verdict = Some(Verdict::SUCCESS));
         Ok(())
+    }
+
+    /// For a server's process, with how it has ended. A failure that came first is the cause of all others.
+    pub fn leave(&self, served: Result<(), RunError>) -> Result<(), RunError> {
+        let is_first = self.board.check().is_ok();
+        match &served {
+            Ok(()) => self.board.change(|heard| _ = heard.verdict.get_or_insert(Verdict::SUCCESS)),
+            Err(error) => self.fail(error),
+        }
+        match self.part() {
+            Some(cause) if !is_first => Err(cause),
+            _ => served,
+        }
+    }
+
+    /// Why it has ended.
+    fn ending(&self) -> RunError {
+        match self.board.check() {
+            Err(error) if error.exit_status() > 0 => error,
+            _ => RunError::Cluster { status: 1, message: "the cluster has shut down".into() },
+        }
     }
 
     /// Waits for the run to end, and tells the others how it did. Gives the cause if it failed.

@@ -29,6 +29,16 @@ pub const USUAL_PIECE: usize = 512 << 10;
 /// and larger ones have less halo.
 const TILE_REACHES: f64 = 8.0;
 
+/// Two shards tell each other no more than tiles would, and spare a round.
+pub fn tiles_for(workers: usize) -> Option<f64> {
+    (workers > 2).then_some(TILE_REACHES)
+}
+
+pub fn timely_worker(builder: TcpBuilder) -> timely::worker::Worker {
+    let (config, now) = (timely::WorkerConfig::default(), Some(Instant::now()));
+    timely::worker::Worker::new(config, Allocator::Tcp(builder.build()), now)
+}
+
 /// What every process brings to a run.
 pub struct Share<'a> {
     pub program: &'a Program,
@@ -48,7 +58,7 @@ pub struct Traffic {
 }
 
 /// Ends the run for all if a worker leaves by a panic, which must not become a hang.
-struct Farewell<'a>(&'a Cluster);
+pub struct Farewell<'a>(pub &'a Cluster);
 
 impl Drop for Farewell<'_> {
     fn drop(&mut self) {
@@ -125,12 +135,7 @@ impl Cluster {
         Share { program, settings, outline, inputs, checkpoints }: Share<'a>,
         (run, checkpoint): (Option<u64>, Option<Checkpoint>),
     ) -> Result<Job<'a>, RunError> {
-        let workers = (self.links.len() + 1) * settings.threads;
-        if workers > KEY_GROUPS {
-            return Err(RunError::NotUnderstood(format!(
-                "a cluster has at most {KEY_GROUPS} threads in all, and this has {workers}; lower `--threads`"
-            )));
-        }
+        let workers = self.count_workers(settings.threads)?;
         let folder =
             checkpoints.zip(run).map(|((path, interval), run)| Folder { path, interval, run });
         folder.iter().try_for_each(Folder::check_shared)?;
@@ -138,8 +143,7 @@ impl Cluster {
         let saved: Option<Arc<Saved>> = saved.map(Arc::new);
         let options = Options {
             checks_speed_unit: outline.checks_speed_unit,
-            // Two shards tell each other no more than tiles would, and spare a round.
-            tiles: (workers > 2).then_some(TILE_REACHES),
+            tiles: tiles_for(workers),
             ..settings.engine
         };
         Ok(Job {
@@ -156,7 +160,16 @@ impl Cluster {
         })
     }
 
-    fn start_timely(&self, threads: usize) -> Result<Vec<TcpBuilder>, RunError> {
+    pub(super) fn count_workers(&self, threads: usize) -> Result<usize, RunError> {
+        match (self.links.len() + 1) * threads {
+            workers @ ..=KEY_GROUPS => Ok(workers),
+            workers => Err(RunError::NotUnderstood(format!(
+                "a cluster has at most {KEY_GROUPS} threads in all, and this has {workers}; lower `--threads`"
+            ))),
+        }
+    }
+
+    pub(super) fn start_timely(&self, threads: usize) -> Result<Vec<TcpBuilder>, RunError> {
         self.links.iter().for_each(|link| link.send_start());
         for link in &self.links {
             self.board.wait(|heard| heard.peers[link.process].has_started.then_some(()))?;
@@ -180,9 +193,7 @@ impl Cluster {
     ) -> Result<(Traffic, Way), RunError> {
         let work = |builder: TcpBuilder, scribe: Option<&mut Scribe<'_>>| {
             let _farewell = Farewell(self);
-            let (config, now) = (timely::WorkerConfig::default(), Some(Instant::now()));
-            let mut timely =
-                timely::worker::Worker::new(config, Allocator::Tcp(builder.build()), now);
+            let mut timely = timely_worker(builder);
             let seat = Seat { job, index: timely.index(), workers: job.workers };
             let result = seat.work(&mut timely, scribe).inspect_err(|error| self.fail(error));
             // The other workers may still send to it.

@@ -1,10 +1,12 @@
 //! Runs rules over a stream's kept log, as `run` would over the same events in a file.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
 use wayside_engine::{Budget, Ensemble, Epoch, Meter, Options, Plan, Tenant};
+use wayside_lang::program::Rule;
 use wayside_model::batch::Batch;
 use wayside_model::matches::Match;
 use wayside_model::schema::Layout;
@@ -12,9 +14,11 @@ use wayside_model::time::{Duration, Time};
 
 use super::entry::Events;
 use super::kept::Kept;
-use super::subscription::{Compiled, Found};
+use super::subscription::{Compiled, Found, zone_variables};
 use crate::sort::Sorter;
 use crate::{RunError, Sequencer, Settings};
+
+const AUDITION: Duration = Duration(2_000);
 
 /// A net of one user's rules, held to the limits that they would have on the stream.
 pub struct Trial {
@@ -68,6 +72,26 @@ pub fn replay(
         give(sequencer.release())?;
     }
     give(sequencer.finish())
+}
+
+/// Tries rules that relate agents on the events just before `newest`, to spare the stream's other rules
+/// the wait for their stop. Gives the complaint if they would be stopped. The cost of any others grows
+/// no faster than the events do.
+pub fn audition(folder: &Path, draft: &Compiled, newest: Time) -> Result<Option<String>, RunError> {
+    let relates_agents = |rule: &Arc<Rule>| {
+        rule.variables.len() > 1 + BTreeSet::from_iter(zone_variables(rule)).len()
+    };
+    if draft.form.is_none() || !draft.program.rules.iter().any(relates_agents) {
+        return Ok(None);
+    }
+    let plan = Plan::new(&draft.program, Options::default());
+    let (layout, mut trial) = (plan.layout(), Trial::new(plan, draft.rules(), draft.budget));
+    // On the stream the input never finishes, which would end all that is open at once.
+    let mut run = |epoch: &Epoch| trial.run(&Epoch { is_last: false, ..epoch.clone() }).map(drop);
+    match replay(folder, &layout, newest - AUDITION..=newest, &mut run) {
+        Err(RunError::NotUnderstood(complaint)) => Ok(Some(complaint)),
+        other => other.map(|()| None),
+    }
 }
 
 /// Gives the first `limit` matches, and the number of all.

@@ -4,13 +4,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use wayside_engine::{Budget, Options, Plan};
+use wayside_engine::{Budget, Options, Plan, Tenant};
 use wayside_lang::net::{History, Net};
 use wayside_model::matches::Match;
 use wayside_model::time::Time;
 
 use super::entry::Form;
 use super::subscription::{Compiled, Found};
+use crate::RunError;
 
 #[derive(Clone)]
 pub struct Resident {
@@ -31,23 +32,39 @@ impl Resident {
     }
 }
 
+/// Plans a net in all the processes of a cluster.
+pub type Partner = Arc<dyn Fn(Order) -> Result<Blueprint, RunError> + Send + Sync>;
+
 /// What a net is to have.
 pub struct Order {
-    pub(super) form: Form,
+    /// Later orders have higher ones.
+    pub(crate) number: u64,
+    pub(crate) form: Form,
     /// By number.
-    pub(super) residents: Vec<Resident>,
+    pub(crate) residents: Vec<Resident>,
+    pub(crate) partner: Option<Partner>,
 }
 
+#[derive(Clone)]
 pub struct Blueprint {
-    pub(super) plan: Arc<Plan>,
-    pub(super) residents: Vec<Resident>,
+    /// Its order's.
+    pub(crate) number: u64,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) residents: Vec<Resident>,
     /// By a rule's position in the net: that of its resident, and its own there.
     pub(super) owners: Vec<(u32, u32)>,
 }
 
 impl Order {
-    pub fn plan(self) -> Blueprint {
-        let Order { form, residents } = self;
+    pub fn plan(mut self) -> Result<Blueprint, RunError> {
+        match self.partner.take() {
+            Some(partner) => partner(self),
+            None => Ok(self.plan_here(None)),
+        }
+    }
+
+    pub(crate) fn plan_here(self, tiles: Option<f64>) -> Blueprint {
+        let Order { number, form, residents, .. } = self;
         let (mut rules, mut owners, mut fields) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (Resident { compiled, activated, .. }, resident) in residents.iter().zip(0..) {
             rules.extend(compiled.program.rules.iter().map(|rule| (rule.clone(), *activated)));
@@ -55,14 +72,25 @@ impl Order {
             fields.extend(compiled.program.layout().fields);
         }
         let usual = History::usual();
-        let options = Options { keeps_previous: true, standing: Some(usual), ..Options::default() };
+        let options =
+            Options { keeps_previous: true, standing: Some(usual), tiles, ..Options::default() };
         let (net, layout) = (Net::new(&rules, form.intervals), form.layout(Vec::from_iter(fields)));
-        Blueprint { plan: Plan::shared(net, layout, usual.forget, options), residents, owners }
+        Blueprint {
+            number,
+            plan: Plan::shared(net, layout, usual.forget, options),
+            residents,
+            owners,
+        }
     }
 }
 
 impl Blueprint {
-    pub(super) fn position(&self, number: u64) -> Option<usize> {
+    pub(crate) fn tenants(&self) -> Vec<Tenant> {
+        let tenant = |it: &Resident| Tenant { rules: it.compiled.rules(), budget: it.budget };
+        self.residents.iter().map(tenant).collect()
+    }
+
+    pub(crate) fn position(&self, number: u64) -> Option<usize> {
         self.residents.binary_search_by_key(&number, Resident::number).ok()
     }
 

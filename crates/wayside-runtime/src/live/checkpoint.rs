@@ -69,6 +69,8 @@ impl Draft {
             write_whole(&path, &[&HEADER.bytes(), &hash_bytes(&body).to_le_bytes(), &body])
         })
         .map_err(failed("write", &path))?;
-        retire(&self.folder, self.checkpoint.position.segment, keep, occasions)
+        let Checkpoint { position, waiting, .. } = &self.checkpoint;
+        let needed = waiting.annexed().map(|it| it.segment).fold(position.segment, u64::min);
+        retire(&self.folder, needed, keep, occasions)
     }
 }

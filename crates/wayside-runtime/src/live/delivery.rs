@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use wayside_io::{Decoded, Input, Pace, ReadCounts, ReadOptions, Reject};
+use wayside_model::batch::Batch;
+use wayside_model::event::Event;
 use wayside_model::hash::combine;
 use wayside_model::schema::{Measure, Schema};
 
+use super::annex::Spot;
 use super::entry::Form;
 use super::rows::Rows;
 use crate::RunError;
@@ -16,25 +20,37 @@ const NAME: &str = "the body";
 /// A packed body could otherwise fill the memory.
 const MOST_MEBIBYTES: usize = 512;
 
+#[derive(Serialize, Deserialize)]
 pub struct Delivery {
-    pub form: Form,
-    pub digest: u64,
+    pub(super) form: Form,
+    pub(super) digest: u64,
     /// In the order of their ends.
-    pub rows: Rows,
-    pub origins: Origins,
+    pub(super) rows: Rows,
+    /// Empty if the rows are in an annex.
+    pub(super) origins: Origins,
     pub set_aside: Vec<SetAside>,
 }
 
-#[derive(Default)]
-pub struct Origins {
-    /// By row, its position as it came.
-    pub order: Vec<usize>,
-    /// By that position: its line, and where its record ends in the text.
-    pub rows: Vec<(u64, usize)>,
-    pub text: String,
+/// An event, with what its delivery knows of it.
+pub struct Delivered {
+    /// Its fields are in the order of their names, and none is empty.
+    pub event: Event,
+    /// The same for an exact repeat.
+    pub digest: u64,
+    pub line: u64,
+    pub record: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Default, Serialize, Deserialize)]
+pub struct Origins {
+    /// By row, its position as it came.
+    order: Vec<usize>,
+    /// By that position: its line, and where its record ends in the text.
+    rows: Vec<(u64, usize)>,
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     Late,
     Future,
@@ -43,7 +59,7 @@ pub enum Verdict {
     Garbled,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SetAside {
     pub line: u64,
     pub verdict: Verdict,
@@ -58,25 +74,63 @@ pub struct Receipt {
     pub is_repeat: bool,
     /// In the order of their lines.
     pub set_aside: Vec<SetAside>,
+    /// Its events are in an annex, so those set aside lack what [`Delivery::complete`] gives them.
+    pub lacks_records: bool,
+    /// Nothing was taken, since its annex is that of a segment that has ended.
+    pub is_misplaced: bool,
 }
 
 impl Origins {
-    pub fn set_aside(&self, row: usize, verdict: Verdict, reason: String) -> SetAside {
-        let row = self.order[row];
+    fn push(&mut self, line: u64, record: &str) {
+        self.text.push_str(record);
+        self.rows.push((line, self.text.len()));
+    }
+
+    /// A row's line and record. Without origins, it is known only by its number.
+    fn of(&self, row: usize) -> (u64, String) {
+        let Some(&row) = self.order.get(row) else { return (row as u64, String::new()) };
         let (start, (line, end)) = (self.rows[..row].last().map_or(0, |it| it.1), self.rows[row]);
-        SetAside { line, verdict, reason, record: self.text[start..end].into() }
+        (line, self.text[start..end].into())
+    }
+
+    pub fn set_aside(&self, row: usize, verdict: Verdict, reason: String) -> SetAside {
+        let (line, record) = self.of(row);
+        SetAside { line, verdict, reason, record }
     }
 }
 
 impl Delivery {
+    fn new(form: Form, names: Vec<String>) -> Delivery {
+        let (rows, (origins, set_aside)) = (Rows::new(names), Default::default());
+        Delivery { form, digest: 0, rows, origins, set_aside }
+    }
+
+    /// Of events that were read apart. `names` are those of all their fields, sorted.
+    pub fn join<'a>(
+        form: Form,
+        names: Vec<String>,
+        events: impl Iterator<Item = &'a Delivered>,
+    ) -> Delivery {
+        let layout = Arc::new(form.layout(names.clone()));
+        let (mut delivery, mut batch) = (Delivery::new(form, names), Batch::new(layout.clone()));
+        for (row, Delivered { event, digest, line, record }) in events.enumerate() {
+            let mut fields = event.fields.iter().peekable();
+            let cell =
+                |name: &String| fields.next_if(|it| it.0 == *name).map_or("", |it| it.1.as_str());
+            batch.push_with(event, *digest, layout.fields.iter().map(cell));
+            delivery.push(&batch, row, *line, record);
+        }
+        delivery.origins.order = delivery.rows.sort();
+        delivery
+    }
+
     /// Fails as a run would on the same file.
     pub fn read(body: Vec<u8>, options: &ReadOptions) -> Result<Delivery, RunError> {
         let input = Input::of_reader(NAME, Cursor::new(body), Pace::Stored, options)?;
         let Schema { time, place, intervals, .. } = *input.schema();
         let (form, names) = (Form { time, place, intervals }, field_names(input.schema()));
         let (mut chunker, decoder) = input.start(Arc::new(form.layout(names.clone())));
-        let (rows, (origins, set_aside)) = (Rows::new(names), Default::default());
-        let mut delivery = Delivery { form, digest: 0, rows, origins, set_aside };
+        let mut delivery = Delivery::new(form, names);
         let (mut counts, mut rejected) = (ReadCounts::default(), 0);
         while let Some(chunk) = chunker.next_chunk()? {
             let decoded = decoder.decode(chunk);
@@ -97,13 +151,16 @@ impl Delivery {
         Ok(delivery)
     }
 
+    fn push(&mut self, batch: &Batch, row: usize, line: u64, record: &str) {
+        let digest = self.rows.push(batch, row);
+        // A record that gives only a part of its time may be another event when it comes again.
+        self.digest = combine(self.digest ^ digest, batch.ends[row].0 as u64);
+        self.origins.push(line, record);
+    }
+
     fn add(&mut self, Decoded { batch, origins, rejects, .. }: Decoded) {
         for row in 0..batch.len() {
-            let digest = self.rows.push(&batch, row);
-            // A record that gives only a part of its time may be another event when it comes again.
-            self.digest = combine(self.digest ^ digest, batch.ends[row].0 as u64);
-            self.origins.text.push_str(batch.str(batch.records[row]));
-            self.origins.rows.push((origins.line(row), self.origins.text.len()));
+            self.push(&batch, row, origins.line(row), batch.str(batch.records[row]));
         }
         self.set_aside.extend(rejects.into_iter().map(
             |Reject { line, reason, record, is_kept }| {
@@ -111,6 +168,32 @@ impl Delivery {
                 SetAside { line, verdict, reason, record }
             },
         ));
+    }
+
+    /// Has only what is needed to judge the events, and to find them at `spot`.
+    pub fn outline(&self, spot: Spot) -> Delivery {
+        Delivery {
+            digest: self.digest,
+            rows: self.rows.outline(spot),
+            ..Delivery::new(self.form, Vec::new())
+        }
+    }
+
+    /// Gives its line and record to one that was set aside from this delivery's outline.
+    pub fn complete(&self, aside: &mut SetAside) {
+        (aside.line, aside.record) = self.origins.of(aside.line as usize);
+    }
+
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// In the order of their ends.
+    pub fn into_events(self) -> impl Iterator<Item = Delivered> {
+        (0..self.len()).filter_map(move |row| {
+            let ((event, digest), (line, record)) = (self.rows.event(row)?, self.origins.of(row));
+            Some(Delivered { event, digest, line, record })
+        })
     }
 
     /// The events that could be read.

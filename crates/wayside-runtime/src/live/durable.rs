@@ -1,6 +1,7 @@
 //! What the log and the checkpoint share: a header with a version, and a file that appears whole.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -65,6 +66,11 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     });
     // On a full disk the draft would take the room that is left.
     written.inspect_err(|_| _ = fs::remove_file(&draft)).and_then(|()| sync_name(path))
+}
+
+/// A number that no other call gives, in any process.
+pub fn unique() -> u64 {
+    RandomState::new().hash_one(std::time::SystemTime::now())
 }
 
 pub fn is_older(time: io::Result<std::time::SystemTime>, age: Duration) -> bool {

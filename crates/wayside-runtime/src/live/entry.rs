@@ -9,6 +9,7 @@ use wayside_engine::Budget;
 use wayside_model::schema::{Layout, PlaceForm, Schema};
 use wayside_model::time::{Time, TimeForm};
 
+use super::annex::Spot;
 use super::rows::Rows;
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +24,12 @@ pub enum Entry {
     Remove(u64),
     /// The first of each segment, by which the events of some time are found.
     Begin(Past),
+}
+
+impl Entry {
+    pub fn annexed(&self) -> Option<Spot> {
+        if let Entry::Events(events) = self { events.rows.annexed } else { None }
+    }
 }
 
 /// How a stream's events give their times and places. Its first events fix it.

@@ -12,6 +12,7 @@ use wayside_lang::net::History;
 use wayside_model::event::Event;
 use wayside_model::time::{Duration, Time};
 
+use super::annex;
 use super::durable::{failed, is_older, make_folder};
 use super::entry::{Entry, Events};
 use super::kept::{Kept, thinned_in};
@@ -177,6 +178,7 @@ pub fn retire(
                 fs::remove_file(&path).map_err(failed("delete", &path))?;
             }
         }
+        annex::remove_before(stream, kept.numbers[due.len()])?;
     }
     let numbers = if thinned.is_dir() { segment::numbers(&thinned)? } else { Vec::new() };
     let paths = numbers.into_iter().map(|it| path_of(&thinned, it));

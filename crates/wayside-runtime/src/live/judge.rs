@@ -188,7 +188,8 @@ impl Judge {
             set_aside.push(origins.set_aside(row, Verdict::Future, reason));
         }
         set_aside.sort_by_key(|it| it.line);
-        let receipt = Receipt { accepted: on_time.len() as u64, is_repeat: false, set_aside };
+        let (accepted, lacks_records) = (on_time.len() as u64, rows.annexed.is_some());
+        let receipt = Receipt { accepted, set_aside, lacks_records, ..Receipt::default() };
         let digest = (on_time.end == rows.len()).then_some(digest);
         let events = Events { digest, rows: rows.into(), on_time };
         if let Some((catch_up, newest)) = self.catch_up.as_mut().zip(events.newest()) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wayside_model::time::Time;
 
+use super::annex;
 use super::entry::{Entry, Events, Past};
 use super::log::folder_in;
 use super::segment::{self, path_of};
@@ -16,6 +17,7 @@ pub fn thinned_in(stream: &Path) -> PathBuf {
 }
 
 pub struct Kept {
+    stream: PathBuf,
     /// A segment is looked for in each in turn, since retention may move it.
     folders: Vec<PathBuf>,
     pub numbers: Vec<u64>,
@@ -24,6 +26,7 @@ pub struct Kept {
 impl Kept {
     pub fn whole(stream: &Path) -> Result<Kept, RunError> {
         Ok(Kept {
+            stream: stream.into(),
             numbers: segment::numbers(&folder_in(stream))?,
             folders: vec![folder_in(stream)],
         })
@@ -63,7 +66,10 @@ impl Kept {
         for path in self.folders.iter().map(|it| path_of(it, self.numbers[position])) {
             let mut all = Vec::new();
             let read = segment::read(&path, 0, position + 1 == self.numbers.len(), &mut |entry| {
-                all.extend(if let Entry::Events(events) = entry { Some(events) } else { None });
+                if let Entry::Events(mut events) = entry {
+                    annex::fill(&mut events.rows, &self.stream)?;
+                    all.push(events);
+                }
                 Ok(())
             });
             if read.is_ok() || path.exists() {

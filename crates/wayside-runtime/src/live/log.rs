@@ -26,6 +26,8 @@ pub struct Log {
     folder: PathBuf,
     file: File,
     end: Position,
+    /// The bytes in annexes that this segment has named since it was opened.
+    annexed: u64,
     /// A write failed, and may have left bytes after the end.
     has_litter: bool,
 }
@@ -52,7 +54,7 @@ impl Log {
         }
         let path = path_of(&folder, last);
         let file = File::options().write(true).open(&path).map_err(failed("open", &path))?;
-        let mut log = Log { folder, file, end, has_litter: true };
+        let mut log = Log { folder, file, end, annexed: 0, has_litter: true };
         // This also syncs a last frame that was written but never synced, and so is now relied on.
         log.cut_litter().map_err(failed("write to", &path))?;
         Ok(log)
@@ -73,9 +75,10 @@ impl Log {
         Ok(())
     }
 
-    /// Writes and syncs one frame, and gives its size. After an error the log is as it was.
-    pub fn append(&mut self, before: Past, entries: &[Entry]) -> Result<u64, RunError> {
-        let appended = self.try_append(before, entries);
+    /// Writes and syncs one frame, and gives its size with that of the events that it names. After an
+    /// error the log is as it was.
+    pub fn append(&mut self, entries: &[Entry]) -> Result<u64, RunError> {
+        let appended = self.try_append(entries);
         if appended.is_err() {
             // It is tried again before the next write.
             let _ = self.cut_litter();
@@ -83,18 +86,25 @@ impl Log {
         appended.map_err(failed("write to", &self.folder))
     }
 
-    fn try_append(&mut self, before: Past, entries: &[Entry]) -> io::Result<u64> {
+    fn try_append(&mut self, entries: &[Entry]) -> io::Result<u64> {
         let bytes = segment::framed(entries)?;
         self.cut_litter()?;
-        if self.end.offset >= SEGMENT_BYTES {
-            self.begin_segment(before)?;
-        }
+
         self.has_litter = true;
         self.file.write_all(&bytes)?;
         self.file.sync_data()?;
         self.has_litter = false;
         self.end.offset += bytes.len() as u64;
-        Ok(bytes.len() as u64)
+        let annexed: u64 = entries.iter().filter_map(Entry::annexed).map(|it| it.length).sum();
+        self.annexed += annexed;
+        Ok(bytes.len() as u64 + annexed)
+    }
+
+    /// If that fails the segment grows, until a later call succeeds.
+    pub fn end_full_segment(&mut self, past: Past) {
+        if self.end.offset + self.annexed >= SEGMENT_BYTES && !self.has_litter {
+            let _ = self.begin_segment(past);
+        }
     }
 
     fn begin_segment(&mut self, past: Past) -> io::Result<()> {
@@ -105,7 +115,7 @@ impl Log {
         });
         // While a later segment exists, a torn frame in this one would be damage.
         (self.file, self.end.offset) = made.inspect_err(|_| _ = fs::remove_file(&path))?;
-        self.end.segment += 1;
+        (self.end.segment, self.annexed) = (self.end.segment + 1, 0);
         Ok(())
     }
 
@@ -130,14 +140,14 @@ mod tests {
     fn a_write_to_a_full_disk_leaves_the_log_as_it_was() {
         let folder = tempfile::tempdir().unwrap();
         let mut log = Log::open(folder.path(), Position::default(), &mut |_| Ok(())).unwrap();
-        log.append(Past::default(), &[Entry::Seal(Time(1))]).unwrap();
+        log.append(&[Entry::Seal(Time(1))]).unwrap();
         let full = File::options().write(true).open("/dev/full").unwrap();
         let mut real = std::mem::replace(&mut log.file, full);
-        let error = log.append(Past::default(), &[Entry::Seal(Time(2))]).unwrap_err();
+        let error = log.append(&[Entry::Seal(Time(2))]).unwrap_err();
         assert!(error.to_string().contains("No space left"), "{error}");
         real.write_all(b"the part of a frame that still had room on the disk").unwrap();
         log.file = real;
-        log.append(Past::default(), &[Entry::Seal(Time(3))]).unwrap();
+        log.append(&[Entry::Seal(Time(3))]).unwrap();
 
         let mut seals = Vec::new();
         segment::read(&path_of(&log.folder, 0), 0, true, &mut |entry| {

@@ -4,32 +4,37 @@
 //! the log and decides nothing, so a replay gives the matches of the live run. There is no thread
 //! here: the caller brings the work and the time.
 
+pub(crate) mod annex;
 mod backtest;
-mod blueprint;
+pub(crate) mod blueprint;
 mod checkpoint;
 mod delivery;
 pub(crate) mod durable;
 mod entry;
 mod evidence;
+pub(crate) mod host;
 mod judge;
 mod kept;
 mod log;
-mod rows;
+pub(crate) mod rows;
 mod runner;
 mod segment;
 mod stream;
 mod subscription;
-mod waiting;
+pub(crate) mod waiting;
+mod work;
 
-pub use backtest::{Trial, backtest, replay};
+pub use annex::{Annex, Spot, annex_segment};
+pub use backtest::{Trial, audition, backtest, replay};
 pub use blueprint::{Blueprint, Order};
 pub use checkpoint::Draft;
-pub use delivery::{Delivery, Receipt, SetAside, Verdict};
+pub use delivery::{Delivered, Delivery, Receipt, SetAside, Verdict};
 pub use durable::sync_name;
 pub use entry::{Form, Subscription};
 pub use evidence::{Evidence, Keep, Occasion, evidence};
 pub use judge::{Clock, Timing};
 pub use runner::Stop;
-pub use stream::{Fired, LiveStream, Status, Work};
+pub use stream::{Fired, LiveStream, Status};
 pub use subscription::{Compiled, Found};
 pub use wayside_engine::Budget;
+pub use work::Work;

@@ -10,14 +10,41 @@ use wayside_model::location::Location;
 use wayside_model::schema::Layout;
 use wayside_model::time::{Duration, Stamp, Time};
 
+use super::annex::Spot;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Rows {
     /// Of each row's cells, sorted.
     pub names: Vec<String>,
+    #[serde(with = "runs")]
     pub ends: Vec<Time>,
     offsets: Vec<u32>,
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
+    /// Where they are, if these have only their names and ends.
+    pub annexed: Option<Spot>,
+}
+
+/// Sorted times, as the step to each and how many in turn have it.
+mod runs {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use wayside_model::time::Time;
+
+    pub fn serialize<S: Serializer>(ends: &[Time], to: S) -> Result<S::Ok, S::Error> {
+        let mut before = 0;
+        let run =
+            |run: &[Time]| (run[0].0 - std::mem::replace(&mut before, run[0].0), run.len() as u32);
+        Vec::from_iter(ends.chunk_by(|a, b| a == b).map(run)).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Time>, D::Error> {
+        let (mut ends, mut end) = (Vec::new(), 0_i64);
+        for (step, count) in Vec::<(i64, u32)>::deserialize(from)? {
+            end = end.wrapping_add(step);
+            ends.extend(std::iter::repeat_n(Time(end), count as usize));
+        }
+        Ok(ends)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +75,10 @@ fn cell<'a>(bytes: &mut &'a [u8]) -> &'a str {
 impl Rows {
     pub fn new(names: Vec<String>) -> Rows {
         Rows { names, ..Rows::default() }
+    }
+
+    pub(super) fn outline(&self, spot: Spot) -> Rows {
+        Rows { ends: self.ends.clone(), annexed: Some(spot), ..Rows::new(self.names.clone()) }
     }
 
     pub fn len(&self) -> usize {

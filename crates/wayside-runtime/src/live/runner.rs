@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wayside_engine::{Budget, Ensemble, Epoch, Slice, Tenant};
+use wayside_engine::Budget;
 use wayside_lang::net::History;
 use wayside_model::event::Event;
 use wayside_model::time::Time;
 
+use super::annex;
 use super::blueprint::{Blueprint, Order, Resident};
 use super::checkpoint::Checkpoint;
-use super::durable::unusable;
+
 use super::entry::{Entry, Form, Subscription};
+use super::host::{Host, Yield};
 use super::subscription::{Compiled, Found};
 use super::waiting::Waiting;
 use crate::RunError;
@@ -53,11 +55,6 @@ impl Member {
     }
 }
 
-pub struct Running {
-    shards: Ensemble,
-    blueprint: Blueprint,
-}
-
 /// A subscription that went past its owner's limits. It gave all its matches up to some time, and
 /// gives no more.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,11 +71,15 @@ pub struct Runner {
     pub seal: Time,
     members: BTreeMap<u64, Member>,
     pub waiting: Waiting,
-    /// Until they are taken.
+    /// These two stay until they are taken.
+    pub found: Vec<Found>,
     pub stops: Vec<Stop>,
     /// The most bytes since the net last gave any back.
     most_held: usize,
-    running: Option<Running>,
+    host: Box<dyn Host>,
+    /// The net that the host runs.
+    running: Option<Blueprint>,
+    orders: u64,
     /// What the net starts from, until there is one.
     snapshots: Vec<Vec<u8>>,
     /// The net is not that of the members. It is built anew before time moves.
@@ -88,40 +89,51 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(folder: PathBuf, uploads: PathBuf, checkpoint: Checkpoint) -> Runner {
-        let Checkpoint { past, subscriptions, waiting, snapshots, .. } = checkpoint;
+    pub fn new(
+        (folder, uploads): (PathBuf, PathBuf),
+        checkpoint: Checkpoint,
+        host: Box<dyn Host>,
+    ) -> Result<Runner, RunError> {
+        let Checkpoint { past, subscriptions, mut waiting, snapshots, .. } = checkpoint;
+        if host.partner().is_none() {
+            waiting.fill(&folder)?;
+        }
         let member = |(it, activated, budget): (Subscription, _, _)| {
             (it.number, Member { budget, activated, state: State::Waiting(it) })
         };
-        Runner {
+        Ok(Runner {
             folder,
             uploads,
             form: past.form,
             seal: past.seal,
             members: subscriptions.into_iter().map(member).collect(),
             waiting,
+            found: Vec::new(),
             stops: Vec::new(),
             most_held: 0,
+            host,
             running: None,
+            orders: 0,
             snapshots,
             is_stale: true,
             has_vacancies: false,
-        }
+        })
     }
 
     /// `compiled` spares a [`Entry::Put`] a second compilation.
-    pub fn obey(
-        &mut self,
-        entry: Entry,
-        compiled: Option<Arc<Compiled>>,
-    ) -> Result<Vec<Found>, RunError> {
+    pub fn obey(&mut self, entry: Entry, compiled: Option<Arc<Compiled>>) -> Result<(), RunError> {
         match entry {
-            Entry::Seal(seal) => return self.run_to(seal),
+            Entry::Seal(seal) => self.run_to(seal)?,
             Entry::Form(form) => {
                 (self.form, self.is_stale) = (Some(form), true);
                 self.compile_waiting();
             }
-            Entry::Events(events) => self.waiting.add(events),
+            Entry::Events(mut events) => {
+                if self.host.partner().is_none() {
+                    annex::fill(&mut events.rows, &self.folder)?;
+                }
+                self.waiting.add(events);
+            }
             Entry::Begin(_) => {}
             Entry::Put(subscription, activated, budget) => {
                 let number = subscription.number;
@@ -138,37 +150,31 @@ impl Runner {
                 self.remove(number);
             }
         }
-        Ok(Vec::new())
+        Ok(())
     }
 
-    /// Such a net is not planned anew while events wait.
+    /// Such a net is not planned anew while events wait. On a cluster, rules must first be compiled in
+    /// every process.
     pub fn is_large(&self) -> bool {
         !self.is_stale
-            && self.running.as_ref().is_some_and(|it| it.blueprint.owners.len() >= MANY_RULES)
+            && self
+                .running
+                .as_ref()
+                .is_some_and(|it| it.owners.len() >= MANY_RULES || self.host.partner().is_some())
     }
 
     fn remove(&mut self, number: u64) -> Option<Member> {
         let member = self.members.remove(&number)?;
-        if let Some(Running { shards, blueprint }) = &mut self.running {
-            blueprint.position(number).into_iter().for_each(|it| shards.meter().evict(it));
-        }
+        self.running.iter().flat_map(|it| it.position(number)).for_each(|it| self.host.evict(it));
         (self.is_stale, self.has_vacancies) = (!self.is_large(), true);
         Some(member)
     }
 
     fn compile(&self, subscription: Subscription) -> State {
-        if self.form.is_none() {
-            return State::Waiting(subscription);
-        }
-        match subscription.clone().compile(&self.uploads, self.form) {
-            Ok(compiled) => State::Running(Arc::new(compiled)),
-            Err(diagnostics) => {
-                let errors = diagnostics.iter().filter(|it| it.is_error);
-                let texts = Vec::from_iter(
-                    errors.map(|it| it.render(&subscription.source, "rules", false)),
-                );
-                State::Failed(subscription, texts.join("\n\n"))
-            }
+        match self.form.map(|form| subscription.compile_for(&self.uploads, form)) {
+            None => State::Waiting(subscription),
+            Some(Ok(compiled)) => State::Running(compiled),
+            Some(Err(why)) => State::Failed(subscription, why),
         }
     }
 
@@ -183,75 +189,72 @@ impl Runner {
     }
 
     /// For the members, with `coming` in place of any that have their numbers.
-    pub fn order(&self, coming: impl Iterator<Item = Resident>) -> Option<Order> {
+    pub fn order(&mut self, coming: impl Iterator<Item = Resident>) -> Option<Order> {
         let all = self.members.values().filter_map(Member::resident).chain(coming);
         let by_number = BTreeMap::from_iter(all.map(|it| (it.number(), it)));
-        Some(Order { form: self.form?, residents: by_number.into_values().collect() })
+        self.orders += 1;
+        let (number, partner) = (self.orders, self.host.partner());
+        Some(Order {
+            number,
+            form: self.form?,
+            residents: by_number.into_values().collect(),
+            partner,
+        })
     }
 
     pub fn refresh(&mut self) -> Result<(), RunError> {
         if self.is_stale {
             self.compile_waiting();
-            self.order(std::iter::empty()).map(|it| self.adopt(it.plan())).transpose()?;
+            self.order(std::iter::empty()).map(|it| self.adopt(it.plan()?)).transpose()?;
         }
         Ok(())
     }
 
-    /// Goes over to the new net, unless that lacks a member. What it shares with the old one carries
-    /// on. Gives the old one.
-    pub fn adopt(&mut self, blueprint: Blueprint) -> Result<Option<Running>, RunError> {
+    /// Goes over to the new net, unless that lacks a member or has been overtaken. What it shares with
+    /// the old one carries on. Gives the old one.
+    pub fn adopt(&mut self, blueprint: Blueprint) -> Result<Option<impl Send + use<>>, RunError> {
         let has = |it: Resident| {
             blueprint.position(it.number()).is_some_and(|at| blueprint.residents[at].is(&it))
         };
-        if !self.members.values().filter_map(Member::resident).all(has) {
+        let is_overtaken = self.running.as_ref().is_some_and(|it| it.number > blueprint.number);
+        if is_overtaken || !self.members.values().filter_map(Member::resident).all(has) {
             return Ok(None);
         }
-        let (own, plan) =
-            (self.running.as_ref().map(|it| it.shards.snapshot()), blueprint.plan.clone());
-        let mut shards = match own.as_ref().unwrap_or(&self.snapshots) {
-            none if none.is_empty() => Ensemble::new(plan, 1),
-            snapshots => Ensemble::restore(plan, 1, snapshots)
-                .map_err(|why| unusable(&self.folder, &why.to_string()))?,
-        };
-        let tenant = |it: &Resident| Tenant { rules: it.compiled.rules(), budget: it.budget };
-        let before = self.running.as_mut().map(|it| std::mem::take(it.shards.meter()));
-        shards.set_tenants(
-            &Vec::from_iter(blueprint.residents.iter().map(tenant)),
-            &before.unwrap_or_default(),
-        );
+        let old = self.host.adopt(&blueprint, &self.snapshots)?;
         (self.snapshots, self.is_stale, self.has_vacancies) = (Vec::new(), false, false);
         for (position, resident) in blueprint.residents.iter().enumerate() {
             if self.members.get(&resident.number()).and_then(Member::resident).is_none() {
-                shards.meter().evict(position);
+                self.host.evict(position);
                 self.has_vacancies = true;
             }
         }
-        Ok(self.running.replace(Running { shards, blueprint }))
+        Ok(Some((old, self.running.replace(blueprint))))
     }
 
-    pub fn run_to(&mut self, seal: Time) -> Result<Vec<Found>, RunError> {
-        if seal <= self.seal {
-            return Ok(Vec::new());
+    /// After an error, the seal is still that of the last matches.
+    pub fn run_to(&mut self, seal: Time) -> Result<(), RunError> {
+        while self.seal < seal {
+            self.refresh()?;
+            let cut = self.waiting.next_cut(seal);
+            self.run_epoch(cut)?;
+            self.seal = cut;
         }
-        self.refresh()?;
-        self.seal = seal;
-        let Some(Running { shards, blueprint }) = &mut self.running else { return Ok(Vec::new()) };
-        let batch = self.waiting.take_due(seal, &blueprint.plan.layout());
-        let slices =
-            (!batch.is_empty()).then(|| Slice { rows: 0..batch.len(), batch: Arc::new(batch) });
-        let pieces = Epoch { slices: Vec::from_iter(slices), seal, is_last: false }.into_pieces();
-        let all =
-            pieces.iter().flat_map(|it| shards.run(it)).map(|it| blueprint.found(it)).collect();
-        let stopped = shards.meter().take_stopped().into_iter();
-        for (number, excess) in
-            Vec::from_iter(stopped.map(|it| (blueprint.residents[it.0].number(), it.1)))
-        {
+        Ok(())
+    }
+
+    fn run_epoch(&mut self, seal: Time) -> Result<(), RunError> {
+        let due = self.waiting.take_due(seal);
+        let Some(blueprint) = &self.running else { return Ok(()) };
+        let Yield { matches, stopped } = self.host.run(blueprint, due, seal)?;
+        self.found.extend(matches.into_iter().map(|it| blueprint.found(it)));
+        let stopped = stopped.into_iter().map(|it| (blueprint.residents[it.0].number(), it.1));
+        for (number, excess) in Vec::from_iter(stopped) {
             if let Some(Member { state, budget, .. }) = self.remove(number) {
                 let version = state.subscription().version;
                 self.stops.push(Stop { number, version, reason: budget.complaint(excess) });
             }
         }
-        Ok(all)
+        Ok(())
     }
 
     /// It holds from the next seal on.
@@ -264,11 +267,11 @@ impl Runner {
     /// Drops what has expired, and builds the net anew if most of its memory is then unused. Gives
     /// roughly the bytes that it holds, and whether it gave any back.
     pub fn sweep(&mut self) -> Result<(usize, bool), RunError> {
-        let Some(Running { shards, .. }) = self.running.as_mut().filter(|_| !self.is_stale) else {
+        if self.is_stale || self.running.is_none() {
             return Ok((0, false));
-        };
-        let held = shards.sweep();
-        self.most_held = self.most_held.max(held + shards.vacant_bytes());
+        }
+        let (held, vacant) = self.host.sweep()?;
+        self.most_held = self.most_held.max(held + vacant);
         let is_wasteful = self.most_held > 2 * held + WORTH_FREEING;
         if is_wasteful {
             (self.most_held, self.is_stale) = (held, true);
@@ -284,9 +287,10 @@ impl Runner {
         })
     }
 
-    pub fn vehicles(&self) -> Vec<Event> {
-        let latest = self.running.iter().flat_map(|it| it.shards.latest());
-        latest.filter(|event| event.stamp.end >= self.seal - History::usual().forget).collect()
+    pub fn vehicles(&mut self) -> Result<Vec<Event>, RunError> {
+        let mut latest = self.host.latest()?;
+        latest.retain(|event| event.stamp.end >= self.seal - History::usual().forget);
+        Ok(latest)
     }
 
     /// Only what the runner knows is filled in.
@@ -296,7 +300,7 @@ impl Runner {
         Ok(Checkpoint {
             subscriptions: self.members.values().map(member).collect(),
             waiting: self.waiting.clone(),
-            snapshots: self.running.as_ref().map_or(Vec::new(), |it| it.shards.snapshot()),
+            snapshots: self.host.snapshots()?,
             ..Checkpoint::default()
         })
     }

@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use wayside_model::hash::hash_bytes;
 
 use super::durable::{Header, failed, unusable, write_whole};
@@ -35,7 +36,7 @@ pub fn numbers(folder: &Path) -> Result<Vec<u64>, RunError> {
 }
 
 /// The body of the whole frame that `bytes` begin with.
-fn frame(bytes: &[u8]) -> Option<&[u8]> {
+pub fn frame(bytes: &[u8]) -> Option<&[u8]> {
     let (length, rest) = bytes.split_first_chunk::<4>()?;
     let (check, rest) = rest.split_first_chunk::<4>()?;
     let (hash, rest) = rest.split_first_chunk::<8>()?;
@@ -69,8 +70,8 @@ pub fn read(path: &Path, from: u64, is_last: bool, visit: Visit<'_>) -> Result<u
     }
 }
 
-pub fn framed(entries: &[Entry]) -> io::Result<Vec<u8>> {
-    let mut bytes = postcard::to_extend(entries, vec![0; FRAME_HEAD]).map_err(io::Error::other)?;
+pub fn framed(body: &(impl Serialize + ?Sized)) -> io::Result<Vec<u8>> {
+    let mut bytes = postcard::to_extend(body, vec![0; FRAME_HEAD]).map_err(io::Error::other)?;
     let (head, body) = bytes.split_at_mut(FRAME_HEAD);
     let length = u32::try_from(body.len()).map_err(io::Error::other)?.to_le_bytes();
     let check = (hash_bytes(&length) as u32).to_le_bytes();
@@ -80,7 +81,7 @@ pub fn framed(entries: &[Entry]) -> io::Result<Vec<u8>> {
 
 /// Makes one that begins after `past`, and gives where its frames end.
 pub fn make(path: &Path, past: Past, entries: &[Entry]) -> io::Result<u64> {
-    let first = framed(&[Entry::Begin(past)])?;
+    let first = framed(&[Entry::Begin(past)][..])?;
     let rest = if entries.is_empty() { Vec::new() } else { framed(entries)? };
     write_whole(path, &[&HEADER.bytes(), &first, &rest])?;
     Ok((first.len() + rest.len()) as u64)

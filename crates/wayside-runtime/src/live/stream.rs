@@ -14,31 +14,20 @@ use wayside_model::time::{Duration, Time};
 
 use super::blueprint::{Blueprint, Order, Resident};
 use super::checkpoint::{Checkpoint, Draft};
-use super::delivery::{Delivery, Receipt};
+use super::delivery::Receipt;
 use super::entry::{Entry, Form, Subscription};
+use super::host::{Alone, Host};
 use super::judge::{Clock, Judge, Recent, Timing};
 use super::log::Log;
 use super::runner::{Runner, Stop};
 use super::subscription::{Compiled, Found};
+use super::work::{Work, decide};
 use crate::RunError;
 
 /// Between sweeps there is this pause, and a millisecond more for so many bytes of state.
 const SWEEP_PAUSE: Duration = Duration(5_000);
 const SWEPT_BYTES: usize = 20_000;
 const MOST_COLUMNS: usize = 1000;
-
-pub enum Work {
-    Events(Delivery),
-    /// Activates it, in place of any with its number. On a live stream with a large net, that waits
-    /// for [`LiveStream::adopt`].
-    Put(Compiled),
-    Remove(u64),
-    /// Seals a recorded stream up to and including this time.
-    Advance(Time),
-    Retime(Timing),
-    /// A source has a backlog, or soon will. A live clock follows it, as after a restart.
-    CatchUp,
-}
 
 /// Store the two in one transaction.
 #[derive(Debug)]
@@ -61,6 +50,8 @@ pub struct Status {
     /// The events after the seal.
     pub waiting: usize,
     pub bytes_since_checkpoint: u64,
+    /// The log's.
+    pub segment: u64,
 }
 
 pub struct LiveStream {
@@ -73,7 +64,7 @@ pub struct LiveStream {
     /// Logged, but not yet obeyed.
     backlog: VecDeque<(Entry, Option<Arc<Compiled>>)>,
     runner: Runner,
-    ready: Vec<Found>,
+
     /// Matches up to here were stored before the stream was opened.
     stored: Time,
     /// By number, the subscriptions that wait for a new net, and those in the one being planned.
@@ -92,22 +83,35 @@ impl LiveStream {
         stored: Time,
         now: Time,
     ) -> Result<LiveStream, RunError> {
+        let host = Box::new(Alone { folder: folder.into(), shards: None });
+        LiveStream::open_on(host, (folder, uploads), timing, stored, now)
+    }
+
+    pub(crate) fn open_on(
+        host: Box<dyn Host>,
+        (folder, uploads): (&Path, &Path),
+        timing: Timing,
+        stored: Time,
+        now: Time,
+    ) -> Result<LiveStream, RunError> {
         let checkpoint = Checkpoint::read(folder)?;
         let (position, mut past, mut recent) =
             (checkpoint.position, checkpoint.past, checkpoint.recent.clone());
-        let mut runner = Runner::new(folder.into(), uploads.into(), checkpoint);
+        let mut runner = Runner::new((folder.into(), uploads.into()), checkpoint, host)?;
         let (mut has_replayed, mut ready, mut columns) = (false, Vec::new(), BTreeSet::new());
         let mut replay = |entry: Entry| {
             has_replayed |= !matches!(entry, Entry::Begin(_) | Entry::Seal(_));
             past.note(&entry);
             recent.note(&entry);
             note_columns(&mut columns, &entry);
-            ready.extend(runner.obey(entry, None)?.into_iter().filter(|it| it.at > stored));
+            runner.obey(entry, None)?;
+            ready.extend(runner.found.drain(..).filter(|it| it.at > stored));
             Ok(())
         };
         let log = Log::open(folder, position, &mut replay)?;
         replay(Entry::Seal(stored))?;
         runner.refresh()?;
+        runner.found = ready;
         Ok(LiveStream {
             folder: folder.into(),
             judge: Judge::new(timing, past, now),
@@ -117,7 +121,6 @@ impl LiveStream {
             bytes_since_checkpoint: has_replayed.into(),
             backlog: VecDeque::new(),
             runner,
-            ready,
             stored,
             deferred: BTreeMap::new(),
             ordered: BTreeMap::new(),
@@ -145,7 +148,7 @@ impl LiveStream {
                 other => other,
             };
             let is_known = |digest| self.recent.has(digest) || coming.has(digest);
-            outcomes.push(decide(&mut judge, piece, is_known, now).map(
+            outcomes.push(decide(&mut judge, piece, is_known, (self.log.end().segment, now)).map(
                 |(decided, mut compiled, receipt)| {
                     for entry in decided {
                         judge.past.note(&entry);
@@ -170,6 +173,7 @@ impl LiveStream {
         // The senders keep what is refused, and it must not be late when they bring it again.
         self.append(entries).inspect_err(|_| self.judge.begin_catch_up(now))?;
         self.judge = judge;
+        self.log.end_full_segment(judge.past);
         for (number, compiled) in changes {
             match compiled {
                 Some(compiled) => drop(self.deferred.insert(number, compiled)),
@@ -186,7 +190,7 @@ impl LiveStream {
         }
         let all = [(Entry::Seal(self.judge.past.seal), None)].into_iter().chain(more);
         let (entries, programs): (Vec<_>, Vec<_>) = all.unzip();
-        self.bytes_since_checkpoint += self.log.append(self.judge.past, &entries)?;
+        self.bytes_since_checkpoint += self.log.append(&entries)?;
         for entry in &entries {
             self.recent.note(entry);
             note_columns(&mut self.columns, entry);
@@ -234,12 +238,13 @@ impl LiveStream {
     pub fn fire(&mut self, now: Time) -> Result<Option<Fired>, RunError> {
         self.obey_backlog()?;
         if let Some(seal) = self.judge.next_seal(now) {
-            self.ready.extend(self.runner.run_to(seal)?);
-            self.judge.past.seal = seal;
+            let ran = self.runner.run_to(seal);
+            self.judge.past.seal = self.judge.past.seal.max(self.runner.seal);
+            ran?;
         }
-        self.ready.retain(|found| found.at > self.stored);
+        self.runner.found.retain(|found| found.at > self.stored);
         let (matches, stops) =
-            (std::mem::take(&mut self.ready), std::mem::take(&mut self.runner.stops));
+            (std::mem::take(&mut self.runner.found), std::mem::take(&mut self.runner.stops));
         let is_news = !(matches.is_empty() && stops.is_empty());
         Ok(is_news.then_some(Fired { matches, seal: self.runner.seal, stops }))
     }
@@ -262,22 +267,20 @@ impl LiveStream {
     fn obey_backlog(&mut self) -> Result<(), RunError> {
         while let Some((entry, compiled)) = self.backlog.pop_front() {
             let seal = if let Entry::Seal(seal) = entry { Some(seal) } else { None };
-            match self.runner.obey(entry, compiled) {
-                Ok(found) => self.ready.extend(found),
-                // Only a seal can fail, and it then changes nothing.
-                Err(error) => {
-                    seal.into_iter()
-                        .for_each(|it| self.backlog.push_front((Entry::Seal(it), None)));
-                    return Err(error);
-                }
-            }
+            // Only a seal can fail here, and it can be obeyed again.
+            self.runner.obey(entry, compiled).inspect_err(|_| {
+                seal.into_iter().for_each(|it| self.backlog.push_front((Entry::Seal(it), None)));
+            })?;
         }
         Ok(())
     }
 
     /// None while [`LiveStream::fire`] has more to give. `keep` is how long events are kept.
     pub fn checkpoint(&mut self, keep: Duration) -> Result<Option<Draft>, RunError> {
-        if !self.backlog.is_empty() || !self.ready.is_empty() || !self.runner.stops.is_empty() {
+        if !self.backlog.is_empty()
+            || !self.runner.found.is_empty()
+            || !self.runner.stops.is_empty()
+        {
             return Ok(None);
         }
         let (past, recent) = (self.judge.past, self.recent.clone());
@@ -313,6 +316,7 @@ impl LiveStream {
             is_catching_up: self.judge.is_catching_up(),
             waiting: self.runner.waiting.len(),
             bytes_since_checkpoint: self.bytes_since_checkpoint,
+            segment: self.log.end().segment,
         }
     }
 
@@ -325,7 +329,7 @@ impl LiveStream {
     }
 
     /// The latest sealed event of each agent that is not yet forgotten, without its fields.
-    pub fn vehicles(&self) -> Vec<Event> {
+    pub fn vehicles(&mut self) -> Result<Vec<Event>, RunError> {
         self.runner.vehicles()
     }
 }
@@ -337,42 +341,4 @@ fn note_columns(columns: &mut BTreeSet<String>, entry: &Entry) {
             columns.insert(name.clone());
         }
     }
-}
-
-fn decide(
-    judge: &mut Judge,
-    work: Work,
-    is_known: impl Fn(u64) -> bool,
-    now: Time,
-) -> Result<(Vec<Entry>, Option<Compiled>, Receipt), String> {
-    let (entry, compiled) = match work {
-        Work::Events(delivery) => {
-            let is_repeat = is_known(delivery.digest);
-            return judge
-                .judge(delivery, is_repeat, now)
-                .map(|(entries, receipt)| (entries, None, receipt));
-        }
-        Work::Put(compiled) => (
-            Some(Entry::Put(compiled.subscription.clone(), judge.past.seal, compiled.budget)),
-            Some(compiled),
-        ),
-        Work::Remove(number) => (Some(Entry::Remove(number)), None),
-        Work::Advance(_) if judge.timing.clock == Clock::Live => {
-            return Err("only the wall clock moves a live stream's time".into());
-        }
-        Work::Advance(seal) if !seal.is_supported() => {
-            return Err("that time is outside the years 1 to 9998".into());
-        }
-        Work::Advance(seal) => ((seal > judge.past.seal).then_some(Entry::Seal(seal)), None),
-        Work::CatchUp => {
-            judge.begin_catch_up(now);
-            (None, None)
-        }
-        Work::Retime(timing) => {
-            Judge::check(timing, judge.past.form)?;
-            judge.timing = timing;
-            (None, None)
-        }
-    };
-    Ok((Vec::from_iter(entry), compiled, Receipt::default()))
 }

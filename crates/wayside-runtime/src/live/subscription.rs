@@ -1,7 +1,7 @@
 //! One user's rules on one stream, compiled against that user's uploads and no other file.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use wayside_engine::Budget;
 use wayside_geo::geometry::Features;
@@ -21,9 +21,9 @@ use crate::Folder;
 
 pub struct Compiled {
     /// With only the uploads that it uses.
-    pub(super) subscription: Subscription,
+    pub(crate) subscription: Subscription,
     /// With none, the program has only been checked.
-    pub(super) form: Option<Form>,
+    pub(crate) form: Option<Form>,
     pub(super) program: Box<Program>,
     /// Its owner's. There is no limit until it is set.
     pub budget: Budget,
@@ -116,6 +116,14 @@ impl Subscription {
         let (program, budget) = (program.into(), Budget::UNLIMITED);
         Ok(Compiled { subscription: self, form, program, budget, writer: Mutex::default() })
     }
+
+    /// The same, with any errors as text.
+    pub(crate) fn compile_for(&self, uploads: &Path, form: Form) -> Result<Arc<Compiled>, String> {
+        self.clone().compile(uploads, Some(form)).map(Arc::new).map_err(|diagnostics| {
+            let errors = diagnostics.iter().filter(|it| it.is_error);
+            Vec::from_iter(errors.map(|it| it.render(&self.source, "rules", false))).join("\n\n")
+        })
+    }
 }
 
 impl Compiled {
@@ -168,7 +176,7 @@ impl Compiled {
     }
 }
 
-fn zone_variables(rule: &Rule) -> Vec<usize> {
+pub(super) fn zone_variables(rule: &Rule) -> Vec<usize> {
     let ties = rule.pattern.steps(true).into_iter().flat_map(|step| &step.ties);
     ties.filter(|tie| matches!(tie.among, Among::Zones(..))).map(|tie| tie.var).collect()
 }

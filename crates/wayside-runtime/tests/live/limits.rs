@@ -123,3 +123,26 @@ fn a_rule_that_is_within_its_limits_is_so_however_its_events_come() {
         assert_eq!((rig.stops.len(), rig.matches.len()), (0, 195));
     }
 }
+
+#[test]
+fn the_first_events_earn_only_the_time_that_they_span() {
+    let mut rig = Rig::new(recorded(0), at(1000));
+    rig.put_within(Budget { matches_per_second: 1, ..BUDGET }, 1, "rule all each v when v()");
+    let rows = (0..10).flat_map(|second| ["a", "b", "c", "d"].map(|id| (id, second, "1")));
+    rig.work(events("n", &Vec::from_iter(rows)));
+    assert_eq!((rig.stops.len(), rig.matches.len()), (1, 0));
+}
+
+#[test]
+fn one_event_may_take_only_a_part_of_a_seconds_work() {
+    let costly =
+        "rule r each a, b, c when a(id = \"c7\" and distance(b) < 5 km and distance(c) < 5 km)";
+    let mut rig = Rig::new(recorded(0), at(1000));
+    for (account, work_per_second) in [(1, 20_000_000), (2, 100_000_000)] {
+        rig.put_within(Budget { account, work_per_second, ..Budget::UNLIMITED }, account, costly);
+    }
+    rig.drive(0..2);
+    let [Stop { number: 1, reason, .. }] = &rig.stops[..] else { panic!("{:?}", rig.stops) };
+    assert!(reason.contains("over 1000000 steps on one event"), "{reason}");
+    assert_eq!((rig.of(1).len(), rig.of(2).len()), (0, 199 * 198));
+}

@@ -1,6 +1,7 @@
 //! Live streams, driven by a clock that the tests hold.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod annexes;
 mod clocks;
 mod crashes;
 mod evidence;

@@ -15,7 +15,7 @@ fn a_rule_sees_what_ends_after_its_activation_and_disturbs_no_other() {
     rig.work(events("x,y,n", &[("a", 4, "33,0,0")]));
     rig.work(Work::Advance(at(4)));
     assert_eq!(rig.seen(), ["3 1 a", "1 2 a", "2 4 a"]);
-    let vehicles = rig.stream.vehicles();
+    let vehicles = rig.stream.vehicles().unwrap();
     assert_eq!((vehicles.len(), vehicles[0].stamp.end), (1, at(4)));
 }
 
@@ -94,7 +94,7 @@ fn a_large_net_runs_on_while_the_next_is_planned_and_a_replay_agrees() {
     report(&mut rig, 2..3);
     for (order, seconds) in [(Some(order), 3..5), (None, 5..11)] {
         let order = order.or_else(|| rig.stream.order()).unwrap();
-        rig.stream.adopt(order.plan()).unwrap();
+        rig.stream.adopt(order.plan().unwrap()).unwrap();
         report(&mut rig, seconds);
     }
     assert!(rig.stream.order().is_none());

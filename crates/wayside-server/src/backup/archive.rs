@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use wayside_model::suggest::{printable, quote};
-use wayside_runtime::live::sync_name;
+use wayside_runtime::live::{annex_segment, sync_name};
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -58,6 +58,7 @@ fn is_of_a_data_folder(path: &str) -> bool {
     match Vec::from_iter(path.split('/'))[..] {
         ["uploads", name] => is_stored_upload(name),
         ["streams", stream, "checkpoint"] => is_number(stream),
+        ["streams", stream, "log", name] if annex_segment(name).is_some() => is_number(stream),
         ["streams", stream, "log" | "evidence", name] => {
             is_number(stream) && segment_number(name).is_some()
         }

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::sync::MutexGuard;
 use std::time::UNIX_EPOCH;
 
+use wayside_runtime::live::annex_segment;
+
 use super::archive::{Entry, segment_number};
 use crate::folder::{DataFolder, is_stored_upload, make_private, names_in};
 
@@ -64,6 +66,12 @@ impl<'a> Pins<'a> {
     pub fn add_the_rest(&mut self, ends: Vec<End>) -> io::Result<bool> {
         for (stream, (last, length)) in ends.into_iter().filter_map(|it| Some((it.0, it.1?))) {
             let oldest = self.oldest.get(&stream).copied().unwrap_or(0);
+            // Retention removes a segment before its annexes, so the loss of one of these shows below.
+            for name in names_in(&self.folder.path().join(format!("streams/{stream}/log")))? {
+                if annex_segment(&name).is_some_and(|it| (oldest..=last).contains(&it)) {
+                    self.add(format!("streams/{stream}/log/{name}"), u64::MAX)?;
+                }
+            }
             for number in oldest..=last {
                 let most = if number == last { length } else { u64::MAX };
                 if !self.add(segment(stream, "log", number), most)?

@@ -15,6 +15,7 @@ use wayside_model::suggest::{printable, quote};
 
 use super::access::Sasl;
 use super::{Access, Message};
+use crate::certificates::reworded;
 use crate::times::now;
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -34,7 +35,7 @@ pub async fn timely<T>(request: impl Future<Output = Result<T, Error>>) -> Resul
         Error::ServerError { protocol_error, .. } => {
             format!("the broker refused: {protocol_error}")
         }
-        error => format!("cannot reach the broker: {}", printable(&error.to_string())),
+        error => format!("cannot reach the broker: {}", reworded(&printable(&error.to_string()))),
     })
 }
 
@@ -74,9 +75,13 @@ impl Topic {
         timely(self.client.partition_client(&self.name, number, UnknownTopicHandling::Error)).await
     }
 
-    pub fn missing(&self) -> String {
-        format!("the broker has no such topic, or does not show it: {}", quote(&self.name))
+    pub fn name(&self) -> &str {
+        &self.name
     }
+}
+
+pub fn missing_topic(name: &str) -> String {
+    format!("the broker has no such topic, or does not show it: {}", quote(name))
 }
 
 pub struct Producer {
@@ -106,8 +111,9 @@ impl Producer {
         let mut batches: BTreeMap<i32, Vec<(Vec<Record>, usize)>> = BTreeMap::new();
         for Message { key, body } in messages {
             let number = (murmur2(key.as_bytes()) & 0x7fff_ffff).checked_rem(count);
-            let own =
-                batches.entry(number.ok_or_else(|| self.topic.missing())? as i32).or_default();
+            let own = batches
+                .entry(number.ok_or_else(|| missing_topic(&self.topic.name))? as i32)
+                .or_default();
             let (key, value) = (Some(key.clone().into()), Some(body.clone().into()));
             let record = Record { key, value, headers: BTreeMap::new(), timestamp };
             let size = record.approximate_size() + RECORD_OVERHEAD;

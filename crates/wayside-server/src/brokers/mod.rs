@@ -18,20 +18,21 @@ use wayside_runtime::RunError;
 pub use self::access::{Access, Broker, Protocol};
 pub use self::topics::check_topic;
 use crate::app::App;
+use crate::settings::Settings;
 
 /// How long a broker may take to acknowledge what is published.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// So that a mistake in the settings stops the start, and not a feed or an outlet later.
-pub fn check_all(app: &App) -> Result<(), RunError> {
-    let mut names = app.settings.brokers.keys();
-    names.try_for_each(|name| named(app, name).map(drop)).map_err(RunError::NotUnderstood)
+pub fn check_all(settings: &Settings) -> Result<(), RunError> {
+    let mut names = settings.brokers.keys();
+    names.try_for_each(|name| named(settings, name).map(drop)).map_err(RunError::NotUnderstood)
 }
 
-pub fn named(app: &App, name: &str) -> Result<Arc<Access>, String> {
+pub fn named(settings: &Settings, name: &str) -> Result<Arc<Access>, String> {
     let missing = || format!("the server's settings name no broker {}", quote(name));
-    let broker = app.settings.brokers.get(name).ok_or_else(missing)?;
-    let access = broker.access(&app.settings.folder);
+    let broker = settings.brokers.get(name).ok_or_else(missing)?;
+    let access = broker.access(&settings.folder);
     access.map_err(|why| format!("in the settings of the broker {}: {why}", quote(name)))
 }
 
@@ -58,7 +59,7 @@ enum Connection {
 impl Publisher {
     /// Fails if there is no such broker, or `user` may not publish to that topic. Connects nothing.
     pub fn new(app: &App, user: &str, broker: &str, topic: &str) -> Result<Publisher, String> {
-        let access = named(app, broker)?;
+        let access = named(&app.settings, broker)?;
         let closed = || format!("the broker {} has no `outlet_topics` for users", quote(broker));
         access.outlet_topics.as_ref().ok_or_else(closed)?.allow(user, topic)?;
         check_topic(access.protocol, topic)?;

@@ -69,7 +69,7 @@ pub fn demo(listen: Option<SocketAddr>, tell: impl Fn(&str)) -> Result<(), RunEr
             tell(&format!("http://{address}/#token={token}"));
         }
     };
-    serve_with(settings, Some(&token), tell, |app, _| {
+    serve_with((settings, None), Some(&token), tell, |app, _| {
         begin(app).map_err(|it| RunError::io("set up the town")(io::Error::other(it.error)))
     })
 }

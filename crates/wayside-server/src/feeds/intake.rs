@@ -6,21 +6,21 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use wayside_io::ReadOptions;
-use wayside_runtime::live::{SetAside, Verdict, Work};
+use wayside_runtime::live::{Delivery, Receipt, SetAside, Verdict, Work};
 
-use super::memory::Memory;
+use super::memory::{self, Memory};
 use super::parcel::{Item, Parcel};
 use super::pieces::Message;
-use super::reader::{self, Reading};
+use super::reader::Heard;
 use super::{Feed, Position};
 use crate::app::App;
 use crate::lock;
 use crate::store::Aside;
-use crate::stream::{Clock, Stream};
+use crate::stream::{Clock, Stream, StreamSettings};
 use crate::times::now;
 
 /// No user has this number, so only those who see all of a stream's rejects see a feed's.
-const SENDER: u64 = 0;
+pub const SENDER: u64 = 0;
 const RETRY: Duration = Duration::from_millis(250);
 pub const MOST_CHARACTERS: usize = 1000;
 
@@ -47,6 +47,10 @@ pub async fn catch_up(stream: &Stream) {
     }
 }
 
+pub fn read_options(settings: &StreamSettings) -> Result<ReadOptions, String> {
+    settings.read_options().map_err(|why| format!("cannot use the stream's settings: {why}"))
+}
+
 impl Intake {
     pub fn new(app: &Arc<App>, feed: &Arc<Feed>, has_backlog: bool) -> Intake {
         let (memory, has_backlog) = (Arc::default(), has_backlog.into());
@@ -65,69 +69,81 @@ impl Intake {
     }
 
     pub fn read_options(&self) -> Result<ReadOptions, String> {
-        let options = self.feed.stream.settings().read_options();
-        options.map_err(|why| format!("cannot use the stream's settings: {why}"))
+        read_options(&self.feed.stream.settings())
     }
 
     /// Returns once the source may forget them.
     pub async fn take(&self, messages: Vec<Message>) -> Result<(), String> {
-        self.commit(self.read(messages).await?).await
+        self.accept(memory::read(&self.memory, messages, self.read_options()?).await?).await
     }
 
-    /// Gives their events in the order of the messages, and lists what could not be read.
-    pub async fn read(&self, messages: Vec<Message>) -> Result<Vec<Item>, String> {
-        let (options, memory, count) = (self.read_options()?, self.memory.clone(), messages.len());
-        let read = blocking(move || {
-            let mut reading = reader::read_all(&messages, &options);
-            lock(&memory).complete(&mut reading.items);
-            reading
-        });
-        self.accept(count, read.await?).await
-    }
-
-    /// For a reading of so many messages.
-    pub async fn accept(&self, messages: usize, reading: Reading) -> Result<Vec<Item>, String> {
-        let without_events = messages - reading.fruitful_messages();
-        self.reject(reading.rejects.into_iter().map(|it| it.1).collect()).await?;
-        let mut status = lock(&self.feed.status);
-        status.last_message = Some(now());
-        status.counts.messages += messages as u64;
-        status.counts.without_events += without_events as u64;
-        Ok(reading.items)
-    }
-
-    /// Returns once each is in the log or among the rejects, however long the stream takes nothing.
-    pub async fn commit(&self, items: Vec<Item>) -> Result<(), String> {
-        let stream = &self.feed.stream;
-        let form = stream.form();
+    /// The same, for messages that have been read.
+    pub async fn accept(&self, (items, heard): (Vec<Item>, Heard)) -> Result<(), String> {
+        self.note(heard).await?;
+        let form = self.feed.stream.form();
         for parcel in blocking(move || Parcel::pack(items, form)).await? {
-            self.announce_backlog().await;
-            let (parcel, mut has_waited) = (Arc::new(parcel), false);
-            let outcome = loop {
-                let own = parcel.clone();
-                let work = Work::Events(blocking(move || own.delivery()).await?);
-                match async { stream.commit(work, stream.place(SENDER).await?).await }.await {
-                    Err(refusal) if refusal.status == StatusCode::SERVICE_UNAVAILABLE => {
-                        // The source's backlog grows meanwhile.
-                        if !std::mem::replace(&mut has_waited, true) {
-                            catch_up(stream).await;
-                        }
-                        self.wait(&refusal.error).await;
-                    }
-                    outcome => break outcome,
-                }
+            let parcel = Arc::new(parcel);
+            let make = || {
+                let parcel = parcel.clone();
+                blocking(move || vec![((), parcel.delivery())])
             };
-            lock(&self.feed.status).fault.take_if(|_| has_waited);
-            match outcome {
-                Ok(_) => lock(&self.feed.status).counts.events += parcel.items.len() as u64,
-                Err(refusal) => {
-                    let reject =
-                        |it: &Item| reader::unreadable(&refusal.error, it.record.as_bytes());
-                    self.reject(parcel.items.iter().map(reject).collect()).await?;
-                }
+            for why in self.offer(make).await?.into_iter().filter_map(|it| it.1.err()) {
+                self.reject(parcel.rejects(&why).collect()).await?;
             }
         }
         Ok(())
+    }
+
+    /// Counts it, and lists what could not be read.
+    pub async fn note(&self, heard: Heard) -> Result<(), String> {
+        self.reject(heard.rejects).await?;
+        let mut status = lock(&self.feed.status);
+        if heard.messages > 0 {
+            status.last_message = Some(now());
+        }
+        status.counts.messages += heard.messages;
+        status.counts.without_events += heard.without_events;
+        status.counts.dropped += heard.dropped;
+        Ok(())
+    }
+
+    /// Has the stream judge deliveries together, however long it takes nothing. `make` gives them for
+    /// each try, each with a label. Gives their receipts, or why they do not suit the stream.
+    pub async fn offer<L, F>(
+        &self,
+        make: impl Fn() -> F,
+    ) -> Result<Vec<(L, Result<Receipt, String>)>, String>
+    where
+        F: Future<Output = Result<Vec<(L, Delivery)>, String>>,
+    {
+        self.announce_backlog().await;
+        let (stream, mut has_waited) = (&self.feed.stream, false);
+        loop {
+            let (labels, deliveries): (Vec<L>, Vec<Delivery>) = make().await?.into_iter().unzip();
+            let sizes = Vec::from_iter(deliveries.iter().map(|it| it.len() as u64));
+            let outcomes = match stream.place(SENDER).await {
+                Ok(place) => {
+                    stream.commit_all(deliveries.into_iter().map(Work::Events), place).await
+                }
+                Err(refusal) => vec![Err(refusal)],
+            };
+            let mut refusals = outcomes.iter().filter_map(|it| it.as_ref().err());
+            if let Some(refusal) = refusals.find(|it| it.status == StatusCode::SERVICE_UNAVAILABLE)
+            {
+                // The source's backlog grows meanwhile.
+                if !std::mem::replace(&mut has_waited, true) {
+                    catch_up(stream).await;
+                }
+                self.wait(&refusal.error).await;
+            } else if !outcomes.iter().flatten().any(|it| it.is_misplaced) {
+                let mut status = lock(&self.feed.status);
+                status.fault.take_if(|_| has_waited);
+                let judged = outcomes.iter().zip(sizes).filter(|it| it.0.is_ok());
+                status.counts.events += judged.map(|it| it.1).sum::<u64>();
+                let outcomes = outcomes.into_iter().map(|it| it.map_err(|it| it.error));
+                return Ok(labels.into_iter().zip(outcomes).collect());
+            }
+        }
     }
 
     async fn wait(&self, why: &str) {

@@ -7,15 +7,16 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
-use rskafka::client::partition::OffsetAt;
 use wayside_model::time::Time;
+use wayside_runtime::live::Receipt;
 
 use super::Position;
-use super::intake::{Intake, catch_up};
-use super::partition::Partition;
+use super::intake::{Intake, SENDER, blocking, catch_up};
+use super::readers::Readers;
 use super::settings::{Beginning, KafkaFeed};
-use crate::brokers::kafka::{Topic, timely};
+use super::share::{Cut, Errand, News};
+use crate::brokers::kafka::missing_topic;
+use crate::stream::record;
 use crate::times::now;
 
 /// How long the broker may wait for records when there is nothing else to do.
@@ -25,10 +26,11 @@ const ROUND: Duration = Duration::from_millis(10);
 const LOOK_FOR_PARTITIONS_EVERY: Duration = Duration::from_secs(5);
 
 pub async fn attend(intake: &Intake, settings: &KafkaFeed) -> Result<Infallible, String> {
-    let topic = Topic::connect(&*settings.access(&intake.app)?, &settings.topic).await?;
-    let mut reader = Reader { intake, topic, partitions: BTreeMap::new(), limit: Time::MAX };
+    let readers = Readers::open(intake, settings).await?;
+    let mut reader =
+        Reader { intake, readers, offsets: BTreeMap::new(), ripe: None, limit: Time::MAX };
     loop {
-        reader.add_partitions(settings.from).await?;
+        reader.add_partitions(settings).await?;
         let looked = Instant::now();
         while looked.elapsed() < LOOK_FOR_PARTITIONS_EVERY {
             let next = tokio::time::Instant::now() + ROUND;
@@ -43,75 +45,94 @@ pub async fn attend(intake: &Intake, settings: &KafkaFeed) -> Result<Infallible,
 
 struct Reader<'a> {
     intake: &'a Intake,
-    topic: Topic,
-    partitions: BTreeMap<i32, Partition>,
+    readers: Readers,
+    offsets: BTreeMap<i32, i64>,
+    /// The newest event that is held back. An event waits one round, in which every partition shows
+    /// what was written before it.
+    ripe: Option<Time>,
     /// How far the partition has got that is furthest behind. `Time::MAX` if none has a backlog.
     limit: Time,
 }
 
 impl Reader<'_> {
-    async fn add_partitions(&mut self, from: Beginning) -> Result<(), String> {
-        let (stored, beginning) = match self.intake.position() {
+    async fn add_partitions(&mut self, settings: &KafkaFeed) -> Result<(), String> {
+        let beginning;
+        (self.offsets, beginning) = match self.intake.position() {
             // All that a partition has is new if it was made after the feed.
-            Some(Position::Offsets(offsets)) => (offsets, OffsetAt::Earliest),
-            _ if from == Beginning::Earliest => (BTreeMap::new(), OffsetAt::Earliest),
-            _ => (BTreeMap::new(), OffsetAt::Latest),
+            Some(Position::Offsets(offsets)) => (offsets, Beginning::Earliest),
+            _ => (BTreeMap::new(), settings.from),
         };
-        let mut numbers = self.topic.partitions().await?;
-        numbers.retain(|it| !self.partitions.contains_key(it));
-        let opened = numbers.into_iter().map(async |number| {
-            let client = self.topic.partition(number).await?;
-            let next = match stored.get(&number) {
-                Some(&offset) => offset,
-                None => timely(client.get_offset(beginning)).await?,
-            };
-            Ok::<_, String>((number, Partition::new(client, next)))
-        });
-        let opened = try_join_all(Vec::from_iter(opened)).await?;
-        self.partitions.extend(opened);
+        let all = self.readers.run(|_| Errand::Add(self.offsets.clone(), beginning)).await?;
+        let is_missing = all.iter().all(|it| it.offsets.is_empty());
+        self.take_news(all).await?;
         self.store_offsets().await?;
-        if self.partitions.is_empty() { Err(self.topic.missing()) } else { Ok(()) }
+        if is_missing { Err(missing_topic(&settings.topic)) } else { Ok(()) }
+    }
+
+    async fn take_news(&mut self, all: Vec<News>) -> Result<(), String> {
+        self.ripe = all.iter().filter_map(|it| it.newest).max();
+        self.limit = all.iter().filter_map(|it| it.front).min().unwrap_or(Time::MAX);
+        for News { offsets, heard, set_aside, .. } in all {
+            // A broker that is starting may not show every partition yet.
+            self.offsets.extend(offsets);
+            self.intake.note(heard).await?;
+            if !set_aside.is_empty() {
+                let (app, stream) = (self.intake.app.clone(), self.intake.feed.stream.clone());
+                let receipt = Receipt { set_aside, ..Receipt::default() };
+                blocking(move || record(&app, &stream, SENDER, &receipt)).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn store_offsets(&self) -> Result<(), String> {
-        // A broker that is starting may not show every partition yet.
-        let mut offsets = match self.intake.position() {
-            Some(Position::Offsets(offsets)) => offsets,
-            _ => BTreeMap::new(),
-        };
-        for (&number, partition) in &self.partitions {
-            offsets.insert(number, partition.offset());
-        }
-        self.intake.store_position(Position::Offsets(offsets)).await
+        self.intake.store_position(Position::Offsets(self.offsets.clone())).await
     }
 
     async fn round(&mut self) -> Result<(), String> {
-        let (intake, stream, limit) = (self.intake, &self.intake.feed.stream, self.limit);
-        // An event waits one round, in which every partition shows what was written before it.
-        let held = self.partitions.values().flat_map(|it| &it.held);
-        let ripe = held.map(|it| it.1.time()).max();
+        let (stream, ripe, limit) = (&self.intake.feed.stream, self.ripe, self.limit);
         let wait = if ripe.is_none() && limit == Time::MAX { IDLE_MILLISECONDS } else { 0 };
-        let fetches = self.partitions.values_mut().map(|it| it.read_on(intake, limit, wait));
-        try_join_all(Vec::from_iter(fetches)).await?;
+        let settings = serde_json::to_string(&*stream.settings()).map_err(|it| it.to_string())?;
+        let fetch = |_| Errand::Fetch { settings: settings.clone(), limit, wait };
+        self.take_news(self.readers.run(fetch).await?).await?;
 
-        let behind = self.partitions.values().filter(|it| it.is_behind);
-        self.limit = behind.map(|it| it.front).min().unwrap_or(Time::MAX);
         let timing = stream.settings().timing();
         let is_lagging = Time::MIN < self.limit && self.limit < now() - timing.lateness;
         if is_lagging && !stream.status().is_catching_up {
             catch_up(stream).await;
         }
-
-        // The stream sets those aside that are too far ahead, so they make nothing late.
-        let (until, horizon) = (self.limit.min(ripe.unwrap_or(Time::MIN)), now() + timing.future);
-        let is_due = |time: Time| time <= until || time > horizon;
-        let mut due = Vec::new();
-        for partition in self.partitions.values_mut() {
-            due.extend(partition.held.extract_if(.., |it| is_due(it.1.time())).map(|it| it.1));
-        }
-        if !due.is_empty() {
-            intake.commit(due).await?;
+        if let Some(ripe) = ripe {
+            // The stream sets those aside that are too far ahead, so they make nothing late.
+            self.commit(self.limit.min(ripe), now() + timing.future).await?;
         }
         self.store_offsets().await
+    }
+
+    async fn commit(&mut self, until: Time, horizon: Time) -> Result<(), String> {
+        let (stream, readers) = (&self.intake.feed.stream, &self.readers);
+        let deliver = || async move {
+            let status = stream.status();
+            let cut = Cut { until, horizon, form: status.form, segment: status.segment };
+            let mut all = Vec::new();
+            for (process, news) in
+                readers.run(|_| Errand::Deliver(cut)).await?.into_iter().enumerate()
+            {
+                all.extend(
+                    news.deliveries.into_iter().enumerate().map(|(at, it)| ((process, at), it)),
+                );
+            }
+            if status.form.is_none() {
+                // The first fixes the form, and a stray message may be all that one process has.
+                all.sort_by_key(|(label, it)| (label.1, usize::MAX - it.len()));
+            }
+            Ok(all)
+        };
+        let mut outcomes = self.intake.offer(deliver).await?;
+        let incomplete = |it: Receipt| if it.lacks_records { it.set_aside } else { Vec::new() };
+        let settle = |process| {
+            let own = outcomes.extract_if(.., |it| it.0.0 == process);
+            Errand::Settle(own.map(|it| it.1.map(incomplete)).collect())
+        };
+        self.take_news(self.readers.run(settle).await?).await
     }
 }

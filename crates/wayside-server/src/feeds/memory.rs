@@ -2,11 +2,17 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::sync::{Arc, Mutex};
 
+use wayside_io::ReadOptions;
 use wayside_model::Text;
 use wayside_model::time::{Duration, Time};
 
+use super::intake::blocking;
 use super::parcel::Item;
+use super::pieces::Message;
+use super::reader::{Heard, read_all};
+use crate::lock;
 
 /// At least so many entries are remembered, and at most twice as many.
 const REMEMBERED: usize = 200_000;
@@ -51,11 +57,28 @@ pub struct Memory {
     fixes: Recent<Text, (Time, Text)>,
 }
 
+/// Gives their events in the order of the messages.
+pub async fn read(
+    memory: &Arc<Mutex<Memory>>,
+    messages: Vec<Message>,
+    options: ReadOptions,
+) -> Result<(Vec<Item>, Heard), String> {
+    let memory = memory.clone();
+    blocking(move || {
+        let mut reading = read_all(&messages, &options);
+        lock(&memory).complete(&mut reading.items);
+        reading.sum_up(messages.len())
+    })
+    .await
+}
+
 impl Memory {
     pub fn complete(&mut self, items: &mut Vec<Item>) {
         items.retain_mut(|item| {
             match item.field("message").map(Text::as_str) {
-                Some("BSM") => self.recall_kind(item, !item.event.kind.is_empty(), CLASS_HOLDS_FOR),
+                Some("BSM") => {
+                    self.recall_kind(item, !item.sent.event.kind.is_empty(), CLASS_HOLDS_FOR)
+                }
                 Some("CAM") => self.recall_lights(item),
                 _ => {}
             }
@@ -71,7 +94,7 @@ impl Memory {
         said: Option<&Text>,
         holds_for: Duration,
     ) -> Option<Text> {
-        let key = (item.event.id.clone(), column);
+        let key = (item.sent.event.id.clone(), column);
         if let Some(said) = said {
             self.seldom.put(key, (said.clone(), item.time()));
             return None;
@@ -82,10 +105,10 @@ impl Memory {
 
     fn recall_kind(&mut self, item: &mut Item, is_said: bool, holds_for: Duration) {
         if let Some(kind) =
-            self.recall(item, "kind", is_said.then_some(&item.event.kind), holds_for)
+            self.recall(item, "kind", is_said.then_some(&item.sent.event.kind), holds_for)
         {
             item.set_field("kind", kind.clone());
-            item.event.kind = kind;
+            item.sent.event.kind = kind;
         }
     }
 
@@ -101,9 +124,9 @@ impl Memory {
 
     /// The sentences of one fix may be read apart, and it must still give one event.
     fn is_rest_of_fix(&mut self, item: &Item) -> bool {
-        let tagged = item.record.strip_prefix('\\').and_then(|it| it.split_once("\\$"));
+        let tagged = item.sent.record.strip_prefix('\\').and_then(|it| it.split_once("\\$"));
         let Some((_, sentence)) = tagged else { return false };
-        let (id, address) = (&item.event.id, sentence.split(',').next().unwrap_or_default());
+        let (id, address) = (&item.sent.event.id, sentence.split(',').next().unwrap_or_default());
         // A receiver that counts whole seconds may begin several fixes in each.
         if self.fixes.get(id).is_some_and(|(time, first)| *time == item.time() && first != address)
         {

@@ -18,7 +18,11 @@ mod partition;
 mod pieces;
 mod poll;
 mod reader;
+#[cfg(feature = "kafka")]
+mod readers;
 mod settings;
+#[cfg(feature = "kafka")]
+mod share;
 mod status;
 mod task;
 mod udp;
@@ -30,6 +34,8 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use wayside_runtime::RunError;
 
+#[cfg(feature = "kafka")]
+pub use self::readers::Shares;
 pub use self::settings::{FeedSettings, Position};
 pub use self::status::FeedView;
 use self::status::Status;
@@ -61,7 +67,7 @@ pub struct Feed {
 
 /// Called once, within the runtime, where it may block.
 pub fn start(app: &Arc<App>) -> Result<(), RunError> {
-    brokers::check_all(app)?;
+    brokers::check_all(&app.settings)?;
     for stream in app.streams() {
         for stored in app.store.feeds(stream.number)? {
             launch(app, &stream, stored);

@@ -18,7 +18,7 @@ use crate::times::now;
 const ENDING: Duration = Duration::from_secs(3);
 
 pub async fn attend(intake: &Intake, settings: &MqttFeed) -> Result<Infallible, String> {
-    let (access, wanted) = (settings.access(&intake.app)?, &settings.topics);
+    let (access, wanted) = (settings.access(&intake.app.settings)?, &settings.topics);
     let (client_id, mut unwanted) = match intake.position() {
         Some(Position::Session { client_id, topics }) => (client_id, topics),
         _ => (settings.client_id.clone().map_or_else(mqtt::new_client_id, Ok)?, Vec::new()),
@@ -66,7 +66,9 @@ pub async fn end_session(app: &App, feed: &Feed) {
     else {
         return;
     };
-    let end = async { mqtt::connect(&*settings.access(app)?, &client_id, Session::Fresh).await };
+    let end = async {
+        mqtt::connect(&*settings.access(&app.settings)?, &client_id, Session::Fresh).await
+    };
     if !matches!(tokio::time::timeout(ENDING, end).await, Ok(Ok(_))) {
         warn!(broker = settings.broker, client_id, "cannot end a feed's session at its broker");
     }

@@ -5,55 +5,44 @@
 use std::collections::BTreeSet;
 
 use wayside_model::Text;
-use wayside_model::batch::Batch;
-use wayside_model::event::Event;
-use wayside_model::hash::combine;
-use wayside_model::schema::{Layout, PlaceForm};
+use wayside_model::schema::PlaceForm;
 use wayside_model::time::Time;
-use wayside_runtime::live::{Delivery, Form, Verdict};
+use wayside_runtime::live::{Delivered, Delivery, Form, SetAside};
+
+use super::reader::unreadable;
 
 /// Every event of a delivery has a cell for each column of any, so odd messages could fill the memory.
 const MOST_CELLS: usize = 1 << 22;
 
-/// An event, with what its delivery knew of it.
 pub struct Item {
     /// Which of the messages that were read together gave it.
     pub message: usize,
-    /// Its fields are in the order of their names, and none is empty.
-    pub event: Event,
-    /// The same for an exact repeat.
-    pub digest: u64,
-    pub line: u64,
-    pub record: String,
+    pub sent: Delivered,
     form: Form,
 }
 
 impl Item {
     pub fn unpack(delivery: Delivery, message: usize) -> impl Iterator<Item = Item> {
-        let Delivery { form, rows, origins, .. } = delivery;
-        (0..rows.len()).filter_map(move |row| {
-            let ((event, digest), origin) =
-                (rows.event(row)?, origins.set_aside(row, Verdict::Late, String::new()));
-            Some(Item { message, event, digest, line: origin.line, record: origin.record, form })
-        })
+        let form = delivery.form();
+        delivery.into_events().map(move |sent| Item { message, sent, form })
     }
 
     pub fn time(&self) -> Time {
-        self.event.stamp.end
+        self.sent.event.stamp.end
     }
 
     fn find(&self, name: &str) -> Result<usize, usize> {
-        self.event.fields.binary_search_by(|it| it.0.as_str().cmp(name))
+        self.sent.event.fields.binary_search_by(|it| it.0.as_str().cmp(name))
     }
 
     pub fn field(&self, name: &str) -> Option<&Text> {
-        self.find(name).ok().map(|index| &self.event.fields[index].1)
+        self.find(name).ok().map(|index| &self.sent.event.fields[index].1)
     }
 
     pub fn set_field(&mut self, name: &str, value: Text) {
         match self.find(name) {
-            Ok(index) => self.event.fields[index].1 = value,
-            Err(index) => self.event.fields.insert(index, (name.into(), value)),
+            Ok(index) => self.sent.event.fields[index].1 = value,
+            Err(index) => self.sent.event.fields.insert(index, (name.into(), value)),
         }
     }
 }
@@ -87,7 +76,7 @@ impl Parcel {
             let empty = || Parcel { form, names: BTreeSet::new(), items: Vec::new() };
             let mut parcel = empty();
             for item in items.extract_if(.., |it| suits(it.form, form)) {
-                let fields = &item.event.fields;
+                let fields = &item.sent.event.fields;
                 if parcel.items.len() * (parcel.names.len() + fields.len()) > MOST_CELLS {
                     parcels.push(std::mem::replace(&mut parcel, empty()));
                 }
@@ -100,21 +89,12 @@ impl Parcel {
     }
 
     pub fn delivery(&self) -> Delivery {
-        let (form, (rows, origins, set_aside)) = (self.form, Default::default());
-        let mut delivery = Delivery { form, digest: 0, rows, origins, set_aside };
-        delivery.rows.names = self.names.iter().map(Text::to_string).collect();
-        let (Form { place, intervals, .. }, fields) = (form, delivery.rows.names.clone());
-        let layout = Layout { intervals, place, kinds: true, measures: [true; 5], fields };
-        let mut batch = Batch::new(layout.into());
-        for (row, item) in self.items.iter().enumerate() {
-            let cells = self.names.iter().map(|it| item.field(it).map_or("", Text::as_str));
-            batch.push_with(&item.event, item.digest, cells);
-            delivery.rows.push(&batch, row);
-            delivery.digest = combine(delivery.digest ^ item.digest, item.time().0 as u64);
-            delivery.origins.text.push_str(&item.record);
-            delivery.origins.rows.push((item.line, delivery.origins.text.len()));
-        }
-        delivery.origins.order = delivery.rows.sort();
-        delivery
+        let names = self.names.iter().map(Text::to_string).collect();
+        Delivery::join(self.form, names, self.items.iter().map(|it| &it.sent))
+    }
+
+    /// For when the stream has refused it.
+    pub fn rejects(&self, reason: &str) -> impl Iterator<Item = SetAside> {
+        self.items.iter().map(move |it| unreadable(reason, it.sent.record.as_bytes()))
     }
 }

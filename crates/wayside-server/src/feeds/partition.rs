@@ -1,16 +1,19 @@
 //! Reads one partition of a Kafka topic, and holds its events until they are due.
 
+use std::sync::{Arc, Mutex};
+
 use rskafka::client::error::{Error, ProtocolError, RequestError};
 use rskafka::client::partition::{OffsetAt, PartitionClient};
 use rskafka::record::RecordAndOffset;
 use tracing::warn;
+use wayside_io::ReadOptions;
 use wayside_model::time::Time;
 
-use super::intake::Intake;
+use super::memory::{self, Memory};
 use super::parcel::Item;
 use super::pieces::Message;
+use super::reader::Heard;
 use crate::brokers::kafka::timely;
-use crate::lock;
 use crate::times::now;
 
 /// A larger batch still comes whole.
@@ -56,26 +59,32 @@ impl Partition {
     }
 
     /// `limit` is the front of the partition that is furthest behind, and `wait` is in milliseconds.
-    pub async fn read_on(&mut self, intake: &Intake, limit: Time, wait: i32) -> Result<(), String> {
+    pub async fn read_on(
+        &mut self,
+        (memory, options): (&Arc<Mutex<Memory>>, &ReadOptions),
+        limit: Time,
+        wait: i32,
+    ) -> Result<Heard, String> {
         self.is_behind = true;
         if self.held.len() > MOST_HELD && self.front > limit {
-            return Ok(());
+            return Ok(Heard::default());
         }
         let records = match self.fetch(FETCH_BYTES, wait).await? {
             Fetched::Records(records, end) => self.pass(&records, end).await.map(|()| records)?,
             Fetched::Mark => self.step_over_marks().await?,
-            Fetched::OutOfRange => return self.begin_again(intake).await,
+            Fetched::OutOfRange => return self.begin_again().await,
         };
         if records.is_empty() {
-            return Ok(());
+            return Ok(Heard::default());
         }
         let offsets = Vec::from_iter(records.iter().map(|it| it.offset));
-        let items = intake.read(records.into_iter().map(|it| self.message(it)).collect()).await?;
+        let messages = records.into_iter().map(|it| self.message(it)).collect();
+        let (items, heard) = memory::read(memory, messages, options.clone()).await?;
         let mut latest = Vec::from_iter(items.iter().rev().take(WITNESSES).map(Item::time));
         latest.sort_unstable();
         self.front = latest.get(latest.len().saturating_sub(1) / 2).copied().unwrap_or(self.front);
         self.held.extend(items.into_iter().map(|it| (offsets[it.message], it)));
-        Ok(())
+        Ok(heard)
     }
 
     async fn fetch(&self, bytes: i32, wait: i32) -> Result<Fetched, String> {
@@ -142,13 +151,12 @@ impl Partition {
     }
 
     /// The broker has deleted the next record, or the topic was made anew.
-    async fn begin_again(&mut self, intake: &Intake) -> Result<(), String> {
+    async fn begin_again(&mut self) -> Result<Heard, String> {
         let earliest = timely(self.client.get_offset(OffsetAt::Earliest)).await?;
-        let (feed, partition, wanted) = (&intake.feed.name, self.client.partition(), self.next);
-        warn!(feed, partition, wanted, earliest, "an offset is gone; reading from the earliest");
-        lock(&intake.feed.status).counts.dropped += (earliest - wanted).max(0) as u64;
+        let (topic, partition, wanted) = (self.client.topic(), self.client.partition(), self.next);
+        warn!(topic, partition, wanted, earliest, "an offset is gone; reading from the earliest");
         self.held.iter_mut().for_each(|it| it.0 = it.0.min(earliest));
         (self.next, self.stable) = (earliest, 0);
-        Ok(())
+        Ok(Heard { dropped: (earliest - wanted).max(0) as u64, ..Heard::default() })
     }
 }

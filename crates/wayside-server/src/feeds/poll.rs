@@ -124,11 +124,11 @@ impl Poller<'_> {
         });
         let mut reading = read.await?.map_err(|why| format!("the reply cannot be read: {why}"))?;
         let mut is_new = |hash| self.seen.put(hash, ()).is_none();
-        reading.items.retain(|it| is_new(combine(it.digest, it.time().0 as u64)));
+        reading.items.retain(|it| is_new(combine(it.sent.digest, it.time().0 as u64)));
         reading
             .rejects
             .retain(|(_, it)| is_new(hash_bytes(format!("{}{}", it.reason, it.record).as_bytes())));
-        self.intake.commit(self.intake.accept(1, reading).await?).await
+        self.intake.accept(reading.sum_up(1)).await
     }
 }
 

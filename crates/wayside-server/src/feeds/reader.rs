@@ -5,6 +5,7 @@
 
 use std::io::Cursor;
 
+use serde::{Deserialize, Serialize};
 use wayside_io::{Input, Pace, ReadOptions};
 use wayside_model::hash::{combine, hash_bytes};
 use wayside_runtime::live::{Delivery, SetAside, Verdict};
@@ -43,13 +44,33 @@ impl Reading {
         Ok(())
     }
 
-    /// How many gave an event or a reject.
-    pub fn fruitful_messages(&self) -> usize {
-        let messages = self.items.iter().map(|it| it.message);
-        let mut messages = Vec::from_iter(messages.chain(self.rejects.iter().map(|it| it.0)));
-        messages.sort_unstable();
-        messages.dedup();
-        messages.len()
+    /// For a reading of so many messages.
+    pub fn sum_up(self, messages: usize) -> (Vec<Item>, Heard) {
+        let fruitful = self.items.iter().map(|it| it.message);
+        let mut fruitful = Vec::from_iter(fruitful.chain(self.rejects.iter().map(|it| it.0)));
+        fruitful.sort_unstable();
+        fruitful.dedup();
+        let (messages, without_events) = (messages as u64, (messages - fruitful.len()) as u64);
+        let rejects = self.rejects.into_iter().map(|it| it.1).collect();
+        (self.items, Heard { messages, without_events, rejects, dropped: 0 })
+    }
+}
+
+/// What a source has brought besides events, as its feed counts that.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Heard {
+    pub messages: u64,
+    pub without_events: u64,
+    pub dropped: u64,
+    pub rejects: Vec<SetAside>,
+}
+
+impl Heard {
+    pub fn add(&mut self, mut more: Heard) {
+        self.messages += more.messages;
+        self.without_events += more.without_events;
+        self.dropped += more.dropped;
+        self.rejects.append(&mut more.rejects);
     }
 }
 
@@ -128,8 +149,11 @@ impl Reader<'_> {
         self.options.received = Some(self.messages[message].received);
         let mut own = Reading::default();
         own.add_body(message, bytes.into(), &self.options)?;
-        let records =
-            own.items.iter().map(|it| &it.record).chain(own.rejects.iter().map(|it| &it.1.record));
+        let records = own
+            .items
+            .iter()
+            .map(|it| &it.sent.record)
+            .chain(own.rejects.iter().map(|it| &it.1.record));
         if records.map(|it| size_of::<Item>() + it.len()).sum::<usize>() > MOST_GROWTH * bytes.len()
         {
             return Err(format!("its events take more than {MOST_GROWTH} times its size"));
@@ -183,13 +207,13 @@ impl Reader<'_> {
         let on_line = |line: u64| pieces[(line as usize).clamp(1, pieces.len()) - 1];
         let rejects = std::mem::take(&mut delivery.set_aside);
         for mut item in Item::unpack(delivery, 0) {
-            let piece = on_line(item.line);
-            (item.message, item.line) = (piece.message, 1);
+            let piece = on_line(item.sent.line);
+            (item.message, item.sent.line) = (piece.message, 1);
             // A message that comes again is a repeat, though its line has another time of receipt.
             if matches!(piece.sort, Sort::Json | Sort::Frame) {
                 let topic = self.messages[piece.message].topic.as_bytes();
                 let topic = if piece.sort == Sort::Json { hash_bytes(topic) } else { 0 };
-                item.digest = combine(topic, hash_bytes(piece.bytes));
+                item.sent.digest = combine(topic, hash_bytes(piece.bytes));
             }
             self.reading.items.push(item);
         }

@@ -23,7 +23,7 @@ fn frame(name: &str) -> Vec<u8> {
 
 /// Each event's message and id.
 fn ids(reading: &Reading) -> Vec<String> {
-    reading.items.iter().map(|it| format!("{} {}", it.message, it.event.id)).collect()
+    reading.items.iter().map(|it| format!("{} {}", it.message, it.sent.event.id)).collect()
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn any_mix_of_messages_is_read_as_each_is_alone() {
         "\0\u{14}\u{1}",
     ];
     let alone = sound.map(|it| read(&[it]));
-    let told = alone.iter().flat_map(|it| &it.items).map(|it| it.event.id.as_str());
+    let told = alone.iter().flat_map(|it| &it.items).map(|it| it.sent.event.id.as_str());
     assert_eq!(Vec::from_iter(told), ["a", "b", "c", "d", "e", "f", "fleet/van", "g", "h", "i"]);
     assert_eq!(alone[5].items[0].field("topic.2").unwrap(), "van");
 
@@ -57,7 +57,7 @@ fn any_mix_of_messages_is_read_as_each_is_alone() {
         let picks = Vec::from_iter((0..seed).map(|it| combine(seed, it) as usize % all.len()));
         let reading = read(&Vec::from_iter(picks.iter().map(|&it| all[it])));
         let expected = picks.iter().filter_map(|&it| alone.get(it)).flat_map(|it| &it.items);
-        let told = |it: &Item| (it.event.clone(), it.digest);
+        let told = |it: &Item| (it.sent.event.clone(), it.sent.digest);
         assert_eq!(
             Vec::from_iter(reading.items.iter().map(told)),
             Vec::from_iter(expected.map(told))
@@ -73,7 +73,10 @@ fn a_message_that_comes_again_later_is_an_exact_repeat() {
     for payload in [&br#"{"id": "a", "time": 1772352000}"#[..], owntracks, &frame("cam")] {
         let later = Message { received: Time(EIGHT + 700), ..message(payload) };
         let items = read_all(&[message(payload), later], &ReadOptions::default()).items;
-        assert_eq!((items[0].digest, items[0].time()), (items[1].digest, items[1].time()));
+        assert_eq!(
+            (items[0].sent.digest, items[0].time()),
+            (items[1].sent.digest, items[1].time())
+        );
     }
 }
 
@@ -85,7 +88,7 @@ fn frames_are_read_around_damage_and_a_map_is_no_fault() {
     assert_eq!(ids(&reading), ["0 4711", "3 4711"]);
     let [(1, reject)] = &reading.rejects[..] else { panic!("{:?}", reading.rejects) };
     assert_eq!(reject.record, crate::hex(&cut));
-    assert_eq!(read(&[frame("mapem")]).fruitful_messages(), 0);
+    assert_eq!(read(&[frame("mapem")]).sum_up(1).1.without_events, 1);
 }
 
 #[test]
@@ -96,9 +99,9 @@ fn lights_last_from_one_reading_to_the_next() {
     for frame in &frames {
         let mut items = read(&[frame]).items;
         memory.complete(&mut items);
-        apart.extend(items.into_iter().map(|it| it.event));
+        apart.extend(items.into_iter().map(|it| it.sent.event));
     }
-    let together = Vec::from_iter(read(&frames).items.into_iter().map(|it| it.event));
+    let together = Vec::from_iter(read(&frames).items.into_iter().map(|it| it.sent.event));
     assert_eq!(apart, together);
     let has_blinkers =
         |it: &wayside_model::event::Event| it.fields.iter().any(|it| it.0 == "blinker_left");
@@ -138,7 +141,8 @@ fn a_parcel_keeps_each_events_own_fields_and_leaves_out_another_form() {
         r#"{"id": "c", "time": 4, "x": 3, "y": 4}"#,
     ];
     let parcels = Parcel::pack(read(&payloads).items, None);
-    let events = |items: &mut dyn Iterator<Item = Item>| Vec::from_iter(items.map(|it| it.event));
+    let events =
+        |items: &mut dyn Iterator<Item = Item>| Vec::from_iter(items.map(|it| it.sent.event));
     let ordered = [2, 1, 3].map(|it| payloads[it]);
     assert_eq!(
         events(&mut Item::unpack(parcels[0].delivery(), 0)),

@@ -12,6 +12,7 @@ use wayside_model::time::Duration;
 use crate::app::App;
 use crate::brokers::{self, Access, Protocol};
 use crate::outbound;
+use crate::settings::Settings;
 use crate::times::Period;
 
 const MOST_FILTERS: usize = 100;
@@ -125,10 +126,10 @@ impl FeedSettings {
 
     pub fn check(&self, app: &App) -> Result<(), String> {
         match self {
-            FeedSettings::Mqtt(it) => it.access(app).and_then(|_| it.check_names()),
-            FeedSettings::Kafka(it) => {
-                it.access(app).and_then(|_| brokers::check_topic(Protocol::Kafka, &it.topic))
-            }
+            FeedSettings::Mqtt(it) => it.access(&app.settings).and_then(|_| it.check_names()),
+            FeedSettings::Kafka(it) => it
+                .access(&app.settings)
+                .and_then(|_| brokers::check_topic(Protocol::Kafka, &it.topic)),
             FeedSettings::Udp(_) => Ok(()),
             FeedSettings::Poll(it)
                 if !(SHORTEST_INTERVAL..=Duration::DAY).contains(&it.interval.0) =>
@@ -154,8 +155,8 @@ impl FeedSettings {
 }
 
 impl MqttFeed {
-    pub fn access(&self, app: &App) -> Result<Arc<Access>, String> {
-        broker(app, &self.broker, false)
+    pub fn access(&self, settings: &Settings) -> Result<Arc<Access>, String> {
+        broker(settings, &self.broker, false)
     }
 
     fn check_names(&self) -> Result<(), String> {
@@ -176,13 +177,13 @@ impl MqttFeed {
 }
 
 impl KafkaFeed {
-    pub fn access(&self, app: &App) -> Result<Arc<Access>, String> {
-        broker(app, &self.broker, true)
+    pub fn access(&self, settings: &Settings) -> Result<Arc<Access>, String> {
+        broker(settings, &self.broker, true)
     }
 }
 
-fn broker(app: &App, name: &str, is_kafka: bool) -> Result<Arc<Access>, String> {
-    let access = brokers::named(app, name)?;
+fn broker(settings: &Settings, name: &str, is_kafka: bool) -> Result<Arc<Access>, String> {
+    let access = brokers::named(settings, name)?;
     let wanted = if is_kafka { "Kafka" } else { "MQTT" };
     let other = || format!("the broker {} does not speak {wanted}", quote(name));
     Some(access).filter(|it| (it.protocol == Protocol::Kafka) == is_kafka).ok_or_else(other)

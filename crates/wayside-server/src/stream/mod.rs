@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use wayside_model::event::Event;
 use wayside_model::time::Time;
@@ -20,7 +21,7 @@ use wayside_runtime::RunError;
 use wayside_runtime::live::{Form, LiveStream, Receipt, Status, Work};
 
 pub use self::health::{Health, State};
-pub use self::receipts::Outcome;
+pub use self::receipts::{Outcome, record};
 pub use self::settings::{Clock, StreamSettings};
 use self::storer::Backlog;
 use self::worker::Worker;
@@ -59,8 +60,9 @@ struct Report {
 }
 
 enum Job {
-    Commit(Box<Work>, Ticket),
-    Vehicles(oneshot::Sender<Vec<Event>>, Place),
+    /// No seal comes between them.
+    Commit(Vec<(Work, Ticket)>),
+    Vehicles(oneshot::Sender<Answer<Vec<Event>>>, Place),
     Reconcile,
     Stop,
 }
@@ -72,17 +74,21 @@ struct Ticket {
 }
 
 /// A user's place in a stream's queue.
+#[derive(Clone)]
 pub struct Place {
     user: u64,
-    _permit: OwnedSemaphorePermit,
+    _permit: Arc<OwnedSemaphorePermit>,
 }
 
 impl Stream {
     /// Replays the log, brings it in line with the store, and starts the thread.
     pub fn start(app: &Arc<App>, stored: StoredStream) -> Result<Arc<Stream>, RunError> {
         let StoredStream { number, name, settings, seal } = stored;
-        let (folder, uploads) = (app.folder.stream(number)?, app.folder.uploads());
-        let live = LiveStream::open(&folder, &uploads, settings.timing(), seal, now())?;
+        let (folder, timing) = (app.folder.stream(number)?, settings.timing());
+        let live = match &app.crew {
+            Some(crew) => crew.open(number, timing, seal, now())?,
+            None => LiveStream::open(&folder, &app.folder.uploads(), timing, seal, now())?,
+        };
         let ((queue, jobs), capacity) = (mpsc::channel(), app.settings.streams.queue.get().into());
         let report = Report {
             status: live.status(),
@@ -144,7 +150,7 @@ impl Stream {
         let new = || Arc::new(Semaphore::new(self.capacity));
         let places = lock(&self.places).entry(user).or_insert_with(new).clone();
         match tokio::time::timeout(PATIENCE, places.acquire_owned()).await {
-            Ok(Ok(permit)) => Ok(Place { user, _permit: permit }),
+            Ok(Ok(permit)) => Ok(Place { user, _permit: permit.into() }),
             _ => Err(Refusal::unavailable(format!(
                 "the stream is busy with {} other requests of yours; send this again shortly",
                 self.capacity
@@ -154,13 +160,23 @@ impl Stream {
 
     /// Returns once the work is on disk, and on a recorded stream its matches too.
     pub async fn commit(&self, work: Work, place: Place) -> Answer<Receipt> {
-        self.enqueue(work, Some(place)).await.map_err(|_| self.ended())?
+        self.commit_all([work], place).await.remove(0)
+    }
+
+    /// The same for several pieces, with no seal between them.
+    pub async fn commit_all(
+        &self,
+        work: impl IntoIterator<Item = Work>,
+        place: Place,
+    ) -> Vec<Answer<Receipt>> {
+        let answers = join_all(self.enqueue(work, Some(place))).await;
+        answers.into_iter().map(|it| it.map_err(|_| self.ended())?).collect()
     }
 
     /// Tells the stream of a change that is stored already, and blocks until it holds. If this
     /// fails, the stream makes the change by itself as soon as it can.
     pub fn apply(&self, change: Work) -> Answer<()> {
-        self.enqueue(change, None).blocking_recv().map_err(|_| self.ended())?.map(drop)
+        self.enqueue([change], None).remove(0).blocking_recv().map_err(|_| self.ended())?.map(drop)
     }
 
     /// After the store has reported a failure to make a change, which it may have made after all.
@@ -171,14 +187,22 @@ impl Stream {
     pub async fn vehicles(&self, place: Place) -> Answer<Vec<Event>> {
         let (reply, answer) = oneshot::channel();
         let _ = self.queue.send(Job::Vehicles(reply, place));
-        answer.await.map_err(|_| self.ended())
+        answer.await.map_err(|_| self.ended())?
     }
 
     /// If the thread has ended the job is dropped, which its receiver notices.
-    fn enqueue(&self, work: Work, place: Option<Place>) -> oneshot::Receiver<Answer<Receipt>> {
-        let (reply, answer) = oneshot::channel();
-        let _ = self.queue.send(Job::Commit(work.into(), Ticket { reply, place }));
-        answer
+    fn enqueue(
+        &self,
+        work: impl IntoIterator<Item = Work>,
+        place: Option<Place>,
+    ) -> Vec<oneshot::Receiver<Answer<Receipt>>> {
+        let ticketed = work.into_iter().map(|work| {
+            let (reply, answer) = oneshot::channel();
+            ((work, Ticket { reply, place: place.clone() }), answer)
+        });
+        let (work, answers) = ticketed.unzip();
+        let _ = self.queue.send(Job::Commit(work));
+        answers
     }
 
     fn ended(&self) -> Refusal {

@@ -13,7 +13,7 @@ use crate::times::now;
 #[derive(Default)]
 pub(super) struct Planner {
     /// With when it began.
-    planning: Option<(JoinHandle<Blueprint>, Time)>,
+    planning: Option<(JoinHandle<Result<Blueprint, RunError>>, Time)>,
     /// How long the last took.
     took: Option<Duration>,
     /// By subscription, the changes that are answered only once they are in force.
@@ -32,7 +32,7 @@ impl Planner {
         if let Some((planning, began)) = self.planning.take_if(|it| it.0.is_finished())
             && let Ok(blueprint) = planning.join()
         {
-            let old = live.adopt(blueprint)?;
+            let old = live.adopt(blueprint?)?;
             self.took = Some(now() - began);
             // If no thread can be had, it is dropped here.
             let _ = thread().spawn(move || drop(old));

@@ -44,7 +44,8 @@ impl Outcome {
 /// The sender is told in any case, so a failure to list records refuses nothing.
 pub fn record(app: &App, stream: &Stream, sender: u64, receipt: &Receipt) {
     app.metrics.count_events(&stream.name, "accepted", receipt.accepted);
-    if receipt.set_aside.is_empty() {
+    // A feed fetches the records that are lacking, and then lists them.
+    if receipt.set_aside.is_empty() || receipt.lacks_records {
         return;
     }
     for verdict in [Verdict::Late, Verdict::Future, Verdict::Unreadable, Verdict::Garbled] {

@@ -81,15 +81,14 @@ impl Worker {
     pub fn run(mut self, jobs: &Receiver<Job>) -> Result<(), RunError> {
         let mut is_stopping = false;
         while !is_stopping {
-            let (mut work, mut tickets) = (Vec::new(), Vec::new());
+            let mut work = Vec::new();
             for job in jobs.recv_timeout(self.pause()).into_iter().chain(jobs.try_iter()) {
                 match job {
-                    Job::Commit(piece, ticket) => {
-                        work.push(*piece);
-                        tickets.push(ticket);
-                    }
+                    Job::Commit(more) => work.extend(more),
                     Job::Vehicles(reply, _place) => {
-                        let _ = reply.send(self.live.vehicles());
+                        let _ = reply.send(
+                            self.live.vehicles().map_err(|it| Refusal::unavailable(it.to_string())),
+                        );
                         // Its place is free again, so such jobs could come without end.
                         break;
                     }
@@ -97,7 +96,7 @@ impl Worker {
                     Job::Stop => is_stopping = true,
                 }
             }
-            self.handle(work, tickets);
+            self.handle(work);
             if self.is_checkpoint_due() {
                 self.checkpoint();
             }
@@ -116,7 +115,8 @@ impl Worker {
         until_due.map_or(TICK, |it| Duration::from_millis(it.max(1) as u64).min(TICK))
     }
 
-    fn handle(&mut self, work: Vec<Work>, tickets: Vec<Ticket>) {
+    fn handle(&mut self, work: Vec<(Work, Ticket)>) {
+        let (work, tickets): (Vec<Work>, Vec<Ticket>) = work.into_iter().unzip();
         let has_changes = tickets.iter().any(|it| it.place.is_none());
         let put =
             |it: &Work| if let Work::Put(compiled) = it { Some(compiled.number()) } else { None };

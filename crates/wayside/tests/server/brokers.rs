@@ -27,7 +27,7 @@ rule lost each v when v() then no v() within 2 s
 ";
 
 /// Below those that the system hands out, so that it stays free while its broker restarts.
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     static TRIES: AtomicU16 = AtomicU16::new(0);
     let first = (std::process::id() % 500) as u16 * 20;
     let ports = std::iter::repeat_with(|| 20_000 + first + TRIES.fetch_add(1, Ordering::Relaxed));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::client::Client;
+use crate::client::{Client, Reply};
 use crate::process::Server;
 
 const HEADER: &str = "id,time,x,y,speed (m/s)\n";
@@ -38,9 +38,14 @@ fn rows(seed: u64, second: u64) -> String {
     rows
 }
 
+fn is_of_a_lost_cluster(reply: &Reply) -> bool {
+    reply.status == 503 && reply.body.contains(" is lost")
+}
+
 /// Sends from `second` on until the server is gone, and gives the first that was not acknowledged.
 pub fn send_until_gone(client: &Client, seed: u64, mut second: u64) -> u64 {
     while let Ok(reply) = client.attempt("POST /v1/streams/s/events", body(seed, second).as_bytes())
+        && !is_of_a_lost_cluster(&reply)
     {
         assert_eq!(reply.is(200)["late"], 0);
         second += 1;
@@ -55,7 +60,7 @@ pub fn meddle_until_gone(client: &Client) {
         for (request, body) in [("PUT ", &*rules), ("POST /pause", ""), ("POST /activate", "")] {
             let request = request.replace(' ', " /v1/streams/s/rules/other");
             let Ok(reply) = client.attempt(&request, body.as_bytes()) else { return };
-            assert!(reply.status < 300, "{reply:?}");
+            assert!(reply.status < 300 || is_of_a_lost_cluster(&reply), "{reply:?}");
         }
     }
 }

@@ -5,6 +5,7 @@
 mod backup;
 mod brokers;
 mod client;
+mod cluster;
 mod console;
 mod crashes;
 mod demo;

@@ -45,6 +45,17 @@ pub fn imposed_on(folder: &Path) -> Option<String> {
     Some(format!("{url}{joint}options=-csearch_path%3D{schema}"))
 }
 
+/// Runs other tests on this database, with these variables set.
+pub fn run_again(cluster: &Cluster, names: &[&str], variables: &[&str]) {
+    let mut tests = Command::new(std::env::current_exe().unwrap());
+    tests.args(names).args(["--test-threads", "4", "--skip", "does_not_read"]);
+    tests.envs(variables.iter().map(|it| (it, "1")));
+    let output = tests.env("WAYSIDE_TEST_DATABASE", cluster.url("postgres")).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{report}");
+    assert!(names.iter().all(|it| report.contains(it)), "{report}");
+}
+
 #[track_caller]
 fn refused(folder: &TempDir, settings: &str, status: i32, cause: &str) {
     fs::write(folder.path().join("wayside.toml"), settings).unwrap();
@@ -55,12 +66,7 @@ fn refused(folder: &TempDir, settings: &str, status: i32, cause: &str) {
 #[ignore = "needs PostgreSQL"]
 fn the_routes_and_the_kills_give_the_same_as_in_sqlite() {
     let cluster = Cluster::new();
-    let mut tests = Command::new(std::env::current_exe().unwrap());
-    tests.args(OTHER_TESTS).args(["--test-threads", "4", "--skip", "does_not_read"]);
-    let output = tests.env("WAYSIDE_TEST_DATABASE", cluster.url("postgres")).output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success(), "{report}");
-    assert!(OTHER_TESTS.iter().all(|it| report.contains(it)), "{report}");
+    run_again(&cluster, &OTHER_TESTS, &[]);
     let sql = "SELECT count(*) > 20 FROM pg_tables WHERE tablename = 'matches'";
     assert_eq!(psql(&cluster.url("postgres"), sql), "t");
 }

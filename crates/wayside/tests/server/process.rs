@@ -8,12 +8,16 @@ use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
 use crate::client::Client;
+use crate::cluster::Others;
+use crate::eventually;
 
 pub const ADMIN_TOKEN: &str = "the-token-of-the-administrator";
 
 pub struct Server {
     pub folder: TempDir,
     child: Child,
+    /// On a cluster, the processes after the first.
+    pub others: Others,
     /// Its address changes with each start.
     pub admin: Client,
     /// Before the address.
@@ -53,9 +57,13 @@ pub fn fails(command: &mut Command, status: i32, cause: &str) -> String {
     message
 }
 
-fn spawn(folder: &Path, token: Option<&str>) -> (Child, Client, String) {
-    let log = File::options().create(true).append(true).open(folder.join("log")).unwrap();
-    let mut command = serve_command(folder);
+pub fn log_in(folder: &Path) -> File {
+    File::options().create(true).append(true).open(folder.join("log")).unwrap()
+}
+
+fn spawn(folder: &Path, token: Option<&str>, others: &mut Others) -> (Child, Client, String) {
+    let (mut command, log) = (serve_command(folder), log_in(folder));
+    command.args(others.start(folder));
     command.envs(token.map(|it| ("WAYSIDE_ADMIN_TOKEN", it))).stdout(Stdio::piped()).stderr(log);
     let mut child = command.spawn().unwrap();
     let mut printed = String::new();
@@ -71,15 +79,29 @@ fn spawn(folder: &Path, token: Option<&str>) -> (Child, Client, String) {
     panic!("{}: {}", child.wait().unwrap(), fs::read_to_string(folder.join("log")).unwrap());
 }
 
+pub fn signal(child: &Child, name: &str) {
+    let line = format!("kill -s {name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+}
+
 impl Server {
     pub fn start(settings: &str) -> Server {
         Server::start_in(TempDir::new().unwrap(), settings, Some(ADMIN_TOKEN))
     }
 
     pub fn start_in(folder: TempDir, settings: &str, token: Option<&str>) -> Server {
+        Server::start_with(Others::imposed(), folder, settings, token)
+    }
+
+    pub fn start_with(
+        mut others: Others,
+        folder: TempDir,
+        settings: &str,
+        token: Option<&str>,
+    ) -> Server {
         fs::write(folder.path().join("wayside.toml"), settings).unwrap();
-        let (child, admin, printed) = spawn(folder.path(), token);
-        Server { folder, child, admin, printed }
+        let (child, admin, printed) = spawn(folder.path(), token, &mut others);
+        Server { folder, child, others, admin, printed }
     }
 
     /// With the stream `s`, whose clock is recorded and waits for nothing.
@@ -93,20 +115,26 @@ impl Server {
         self.folder.path().join(name)
     }
 
+    /// On a cluster it kills each process in turn, and the rest must stop by themselves.
     pub fn kill(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
+        self.others.victim().unwrap_or(&mut self.child).kill().unwrap();
+        assert!(!self.wait().contains(&Some(0)));
+    }
+
+    /// Gives each process's exit status.
+    pub fn wait(&mut self) -> Vec<Option<i32>> {
+        let all = [&mut self.child].into_iter().chain(&mut self.others.children);
+        all.map(|it| eventually(|| it.try_wait().unwrap()).code()).collect()
     }
 
     /// Gives its exit status.
     pub fn signal(&mut self, name: &str) -> Option<i32> {
         self.send_signal(name);
-        self.child.wait().unwrap().code()
+        self.wait()[0]
     }
 
     pub fn send_signal(&self, name: &str) {
-        let line = format!("kill -s {name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+        signal(&self.child, name);
     }
 
     /// Stands in for a full disk: from now on, no file of the server's is written past `bytes`.
@@ -125,7 +153,7 @@ impl Server {
 
     /// With no token given, so that the stored one must hold.
     pub fn start_again(&mut self) {
-        (self.child, self.admin, self.printed) = spawn(self.folder.path(), None);
+        (self.child, self.admin, self.printed) = spawn(self.folder.path(), None, &mut self.others);
     }
 
     /// The lines that `wayside run` prints, with the files of [`Server::path`] beside the rules.

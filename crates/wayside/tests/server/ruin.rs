@@ -7,8 +7,9 @@ const RUIN: &str = "rule all each a, b, c, d when a(distance(b) < 9 km and dista
 
 /// A line of 300 cars, 10 m apart.
 fn traffic(seconds: std::ops::Range<u32>) -> String {
-    let row =
-        |second, it| format!("c{it},{second},{},0,{}\n", 10 * it + second, (it + second) % 50);
+    let row = |second, it| {
+        format!("c{it},{second},{},0,{}\n", 10 * it + second % 1000, (it + second) % 50)
+    };
     let rows = seconds.flat_map(|second| (0..300).map(move |it| row(second, it)));
     format!("id,time,x,y,n\n{}", String::from_iter(rows))
 }
@@ -40,6 +41,25 @@ fn a_ruinous_rule_is_stopped_with_a_reason_and_others_lose_nothing() {
     assert_eq!(careless.ask("PUT /v1/streams/s/rules/ruin", NEAR).is(200)["state"], "active");
     server.admin.play(&traffic(10..11));
     assert_eq!(careless.found("subscription=ruin").len(), 12);
+}
+
+#[test]
+fn a_live_stream_refuses_what_it_would_stop_at_once() {
+    let server = Server::start("[limits]\nwork_per_second = 500000");
+    let (admin, route) = (&server.admin, "/v1/streams/s/rules/r");
+    let wide = "rule all each a, b when a(distance(b) < 9 km)";
+    admin.ask("PUT /v1/streams/s", r#"{"lateness": "1 h"}"#).is(201);
+    admin.subscribe("paused", wide);
+    admin.ask("POST /v1/streams/s/rules/paused/pause", "").is(200);
+    let second = (crate::feeds::now() / 1000) as u32;
+    assert_eq!(admin.send(&traffic(second..second + 1))["accepted"], 300);
+    admin.subscribe("r", NEAR);
+    admin
+        .ask(&format!("PUT {route}"), wide)
+        .refuses(400, "latest events, your rules took too much");
+    let kept = admin.get(route).is(200);
+    assert_eq!((&kept["state"], &kept["version"]), (&"active".into(), &1.into()));
+    admin.ask("POST /v1/streams/s/rules/paused/activate", "").refuses(400, "`work_per_second`");
 }
 
 #[test]

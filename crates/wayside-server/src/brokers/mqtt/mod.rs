@@ -16,6 +16,7 @@ use {rumqttc_v4_next as v4, rumqttc_v5_next as v5};
 
 pub use self::options::{Session, new_client_id};
 use super::{Access, Message, Protocol};
+use crate::certificates::reworded;
 
 const CONNECTING: Duration = Duration::from_secs(10);
 
@@ -101,7 +102,7 @@ impl Outbox {
             Some(_) => "cannot connect to the broker",
             None => "the connection to the broker was lost",
         };
-        let _ = self.fault.0.set(format!("{what}: {}", printable(&error.to_string())));
+        let _ = self.fault.0.set(format!("{what}: {}", reworded(&printable(&error.to_string()))));
     }
 }
 

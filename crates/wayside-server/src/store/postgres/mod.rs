@@ -29,6 +29,7 @@ use self::dialect::{parameter, read, translate, type_of};
 use super::db::{Db, Driver, Row};
 use super::value::Value;
 use super::{StoreError, Stored, values};
+use crate::certificates::reworded;
 
 /// How long to wait for a connection, and for a reply before asking whether one is being made.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -66,7 +67,7 @@ impl From<Error> for StoreError {
             (None, Some(cause)) => format!("{error}: {cause}"),
             (None, None) => error.to_string(),
         };
-        StoreError(format!("PostgreSQL: {}", printable(&cause)))
+        StoreError(format!("PostgreSQL: {}", reworded(&printable(&cause))))
     }
 }
 

@@ -6,36 +6,27 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use wayside_lang::program::Program;
 use wayside_model::schema::Schema;
-use wayside_model::suggest::{printable, quote};
-use wayside_model::unit::{Dimension, parse_quantity};
-use wayside_runtime::cluster::{Cluster, Membership, Outline, Share, Term, Traffic, USUAL_PIECE};
+use wayside_model::suggest::printable;
+
+use wayside_runtime::cluster::{Cluster, Outline, Share, Term, Traffic, USUAL_PIECE};
 use wayside_runtime::{Folder, Inputs, RunError, Settings, counted};
 
 use crate::arguments::{self, Run};
+use crate::membership::{Hosts, time};
 use crate::rules::RulesFile;
 use crate::{Failure, run, terminal};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster and checkpoints")]
 pub struct Flags {
-    /// Run as one of these processes; the links between them are not encrypted
-    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',', value_parser = host, requires = "process")]
-    hosts: Vec<String>,
-    /// Which of `--hosts` this is, from 0; process 0 writes the output
-    #[arg(long, value_name = "I", requires = "hosts")]
-    process: Option<usize>,
+    #[command(flatten)]
+    hosts: Hosts,
     /// Keep checkpoints in this folder, which all the processes share, and resume from the last
     #[arg(long, value_name = "DIR")]
     checkpoints: Option<PathBuf>,
     /// How often to take a checkpoint
     #[arg(long, value_name = "DURATION", default_value = "1 min", value_parser = time, requires = "checkpoints")]
     checkpoint_interval: Duration,
-    /// How long to wait for the other processes to start
-    #[arg(long, value_name = "DURATION", default_value = "1 min", value_parser = timeout, requires = "hosts")]
-    join_timeout: Duration,
-    /// Stop when another process has been silent for this long
-    #[arg(long, value_name = "DURATION", default_value = "20 s", value_parser = timeout, requires = "hosts")]
-    peer_timeout: Duration,
     /// How many bytes of the input a thread reads at a time
     #[arg(long, value_name = "BYTES", default_value_t = USUAL_PIECE as u64, value_parser = clap::value_parser!(u64).range(1..=USUAL_PIECE as u64))]
     piece_size: u64,
@@ -44,40 +35,9 @@ pub struct Flags {
     traffic: bool,
 }
 
-fn host(text: &str) -> Result<String, String> {
-    match text.trim().rsplit_once(':').map(|(name, port)| (name, port.parse::<u16>())) {
-        Some((name, Ok(1..))) if !name.is_empty() => Ok(text.trim().into()),
-        _ => Err("expected a host and a port, as in `a.example:7000` or `[::1]:7000`".into()),
-    }
-}
-
-fn time(text: &str) -> Result<Duration, String> {
-    let seconds = parse_quantity(text, Dimension::DURATION)?;
-    Duration::try_from_secs_f64(seconds).map_err(|_| "it is out of range".into())
-}
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    Some(time(text)?).filter(|it| it.as_millis() >= 100).ok_or("it must be at least 0.1 s".into())
-}
-
 impl Flags {
     pub fn are_given(&self) -> bool {
-        !self.hosts.is_empty() || self.checkpoints.is_some()
-    }
-
-    fn membership(&self) -> Result<Membership, RunError> {
-        let Flags { hosts, join_timeout, peer_timeout, .. } = self;
-        let process = self.process.unwrap_or(0);
-        let refuse = |message| Err(RunError::NotUnderstood(message));
-        if process >= hosts.len().max(1) {
-            let named = counted(hosts.len() as u64, "process", "processes");
-            return refuse(format!("`--process` counts from 0, and `--hosts` names only {named}"));
-        }
-        if let Some(twice) = (1..hosts.len()).find(|&it| hosts[..it].contains(&hosts[it])) {
-            return refuse(format!("`--hosts` names {} twice", quote(&hosts[twice])));
-        }
-        let (join_timeout, peer_timeout) = (*join_timeout, *peer_timeout);
-        Ok(Membership { hosts: hosts.clone(), process, join_timeout, peer_timeout })
+        self.hosts.are_given() || self.checkpoints.is_some()
     }
 }
 
@@ -86,7 +46,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
         let message = "`--report` draws all the events, so it needs one process and no checkpoints";
         return Err(RunError::NotUnderstood(message.into()).into());
     }
-    let mut cluster = Cluster::join(&arguments.cluster.membership()?)?;
+    let mut cluster = arguments.cluster.hosts.join()?;
     let result = take_part(arguments, &mut cluster);
     match &result {
         Err(Failure::Run(error)) => cluster.fail(error),
@@ -108,7 +68,7 @@ pub fn run(arguments: &Run) -> Result<(), Failure> {
 
 fn take_part(arguments: &Run, cluster: &mut Cluster) -> Result<(), Failure> {
     let (started, flags) = (Instant::now(), &arguments.cluster);
-    let is_leader = flags.process.unwrap_or(0) == 0;
+    let is_leader = cluster.process() == 0;
     let file = RulesFile::read(&arguments.rules, &arguments.inputs)?;
     let chunk_size = Some(flags.piece_size as usize);
     let own = Settings { chunk_size, ..run::settings(arguments.threads, &arguments.limit) };
@@ -181,12 +141,9 @@ fn compile(
 
 /// What may change when a run resumes.
 fn cluster_terms(flags: &Flags, settings: &Settings) -> Vec<Term> {
-    vec![
-        Term::shown("the version of Wayside", env!("CARGO_PKG_VERSION")),
-        Term::shown("`--threads`", settings.threads),
-        Term::shown("`--peer-timeout`", format!("{} s", flags.peer_timeout.as_secs_f64())),
-        Term::shown("`--checkpoints`", if flags.checkpoints.is_some() { "given" } else { "not" }),
-    ]
+    let checkpoints = if flags.checkpoints.is_some() { "given" } else { "not" };
+    [flags.hosts.terms("run", settings.threads), vec![Term::shown("`--checkpoints`", checkpoints)]]
+        .concat()
 }
 
 /// Checkpoints keep these, in this order.

@@ -13,6 +13,8 @@ mod draft;
 mod explain;
 mod inspect;
 mod library;
+#[cfg(feature = "cluster")]
+mod membership;
 mod recording;
 mod report;
 mod rules;

@@ -126,10 +126,15 @@ pub fn write(
     signals.exit_status().map_or(Ok(()), |status| Err(Failure::Signal(status)))
 }
 
-pub fn settings(threads: Option<u16>, limit: &SpeedLimit) -> Settings {
+/// All cores, unless it is given.
+pub fn threads(given: Option<u16>) -> usize {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(KEY_GROUPS);
+    given.map_or_else(cores, usize::from)
+}
+
+pub fn settings(given: Option<u16>, limit: &SpeedLimit) -> Settings {
     Settings {
-        threads: threads.map_or_else(cores, usize::from),
+        threads: threads(given),
         engine: Options {
             vectors: arguments::vectors(),
             max_speed: limit.max_speed,

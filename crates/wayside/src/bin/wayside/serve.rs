@@ -1,12 +1,15 @@
 //! `wayside serve`.
 
 use std::net::SocketAddr;
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use wayside_server::{Notice, Settings};
+use wayside_runtime::RunError;
+use wayside_server::{Notice, Part, Settings};
 
-use crate::{Failure, print};
+use crate::membership::Hosts;
+use crate::{Failure, print, run};
 
 #[derive(Args)]
 #[command(after_help = "WAYSIDE_ADMIN_TOKEN sets the first administrator's token. \
@@ -22,9 +25,25 @@ pub struct Serve {
     /// A TOML file of settings, which the other flags override
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Cluster")]
+    hosts: Hosts,
+    /// The shards of each stream in this process [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), requires = "hosts")]
+    threads: Option<u16>,
 }
 
 pub fn serve(arguments: Serve) -> Result<(), Failure> {
+    if !arguments.hosts.are_given() {
+        return Ok(serve_as(arguments, None)?);
+    }
+    let part =
+        Part { cluster: arguments.hosts.join()?.into(), threads: run::threads(arguments.threads) };
+    let agreed = part.cluster.agree(&arguments.hosts.terms("serve", part.threads));
+    let served = agreed.and_then(|()| serve_as(arguments, Some(&part)));
+    Ok(part.cluster.leave(served)?)
+}
+
+fn serve_as(arguments: Serve, part: Option<&Part>) -> Result<(), RunError> {
     let mut settings = settings(arguments.config.as_deref(), arguments.data)?;
     settings.listen = arguments.listen.or(settings.listen);
     let (token, scheme) = (variable("WAYSIDE_ADMIN_TOKEN"), settings.scheme());
@@ -39,11 +58,11 @@ pub fn serve(arguments: Serve) -> Result<(), Failure> {
             }
         };
     };
-    Ok(wayside_server::serve(settings, token.as_deref(), tell)?)
+    wayside_server::serve(settings, part, token.as_deref(), tell)
 }
 
 /// Those of the file, with what the command and the environment override.
-pub fn settings(config: Option<&Path>, data: Option<PathBuf>) -> Result<Settings, Failure> {
+pub fn settings(config: Option<&Path>, data: Option<PathBuf>) -> Result<Settings, RunError> {
     let mut settings = config.map(Settings::read).transpose()?.unwrap_or_default();
     settings.data = data.or(settings.data);
     settings.database = variable("WAYSIDE_DATABASE").or(settings.database);

@@ -1,20 +1,21 @@
 //! Fires the transitions of one round, for the key groups that this shard owns.
 
+mod upkeep;
+
 use std::mem::take;
 use std::sync::Arc;
 
 use wayside_lang::net::{Action, Transition};
-use wayside_model::event::Event;
 use wayside_model::hash::{KeyGroup, hash_bytes};
-use wayside_model::time::{Duration, Time};
+use wayside_model::matches::Match;
+use wayside_model::time::Time;
 
 use crate::epoch::{Epoch, Load, Output, Parcel, Ranked, Relayed};
-use crate::events::{Context, Share, Sightings, Stream, StreamPlan, TileCounts, Tiles};
+use crate::events::{Context, Share, Sightings, Stream, StreamPlan, Tiles};
 use crate::mask::{self, Mask};
-use crate::meter::{Meter, TOKEN_STEPS, Tab, Tenant};
+use crate::meter::{Meter, TOKEN_STEPS, Tab};
 use crate::places::{self, Ending, Moment, State};
 use crate::plan::Plan;
-use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 use crate::token::{Token, key_group};
 
@@ -33,7 +34,7 @@ pub struct Shard {
     /// By transition.
     states: Vec<Option<Box<State>>>,
     stats: Stats,
-    pub(crate) meter: Meter,
+    pub meter: Meter,
 }
 
 /// The tokens that transitions have yet to take.
@@ -107,6 +108,24 @@ impl Shard {
         shard
     }
 
+    /// Takes all the rounds of an epoch. Between two, `exchange` sends its parcels, and gives those that
+    /// the other shards have sent it.
+    pub fn run<E>(
+        &mut self,
+        epoch: &Epoch,
+        mut exchange: impl FnMut(Vec<Parcel>) -> Result<Vec<Parcel>, E>,
+    ) -> Result<Vec<Match>, E> {
+        let (mut output, mut arrived) = (self.step(epoch, 0, Vec::new()), Vec::new());
+        for round in 1..self.plan.rounds() {
+            arrived.extend(exchange(take(&mut output.parcels))?);
+            let due = arrived.extract_if(.., |it| it.round == round).collect();
+            let Output { parcels, mut matches } = self.step(epoch, round, due);
+            output.parcels = parcels;
+            output.matches.append(&mut matches);
+        }
+        Ok(output.matches)
+    }
+
     /// `parcels` are those for this shard and round. Only round 0 reads the epoch's events.
     pub fn step(&mut self, epoch: &Epoch, round: usize, parcels: Vec<Parcel>) -> Output {
         parcels.into_iter().for_each(|parcel| self.receive(parcel.transition, parcel.load));
@@ -150,7 +169,8 @@ impl Shard {
         let moment = Moment { seal: epoch.seal, is_last: epoch.is_last };
         let mut output = Output::default();
         if round == 0 {
-            self.meter.refill((epoch.seal - self.seal).min(Duration::MINUTE));
+            let first = epoch.slices.first().and_then(|it| it.batch.ends.get(it.rows.start));
+            self.meter.refill(self.seal, first.copied(), epoch.seal);
         }
         for index in 0..plan.streams.len() {
             self.run_stream(&plan, index, epoch, round, &mut output);
@@ -373,98 +393,5 @@ impl Shard {
                 self.relayed[stream].extend(events);
             }
         }
-    }
-
-    pub fn stats(&self) -> &Stats {
-        &self.stats
-    }
-
-    pub fn tile_counts(&self) -> impl Iterator<Item = TileCounts> {
-        self.tiles.iter().map(|tiles| tiles.counts)
-    }
-
-    /// Each of its agents' latest event, if the plan keeps that.
-    pub fn latest(&self) -> impl Iterator<Item = Event> {
-        self.streams[0].latest()
-    }
-
-    /// Roughly the bytes that each transition holds, and then each tracker.
-    pub(crate) fn weigh(&self) -> Vec<usize> {
-        let mut bytes =
-            Vec::from_iter(self.states.iter().map(|it| it.as_deref().map_or(0, State::bytes)));
-        bytes.resize(self.plan.nodes(), 0);
-        for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
-            stream.weigh(&self.plan, plan, &mut bytes);
-        }
-        for (tiles, plan) in self.tiles.iter().zip(&self.plan.tiles) {
-            bytes[plan.transition] += tiles.bytes();
-        }
-        bytes
-    }
-
-    pub(crate) fn vacant_bytes(&self) -> usize {
-        self.streams.iter().map(Stream::vacant_bytes).sum()
-    }
-
-    /// Drops all that has expired, without waiting for new work to pay for the search.
-    pub(crate) fn sweep(&mut self) {
-        self.streams.iter_mut().for_each(Stream::hasten_sweeps);
-        self.states.iter_mut().flatten().for_each(|state| state.hasten_sweep());
-        let epoch = Epoch { slices: Vec::new(), seal: self.seal, is_last: false };
-        // Time stands still, so nothing comes of it.
-        (0..self.plan.rounds()).for_each(|round| drop(self.step(&epoch, round, Vec::new())));
-    }
-
-    pub(crate) fn set_tenants(&mut self, tenants: &[Tenant], before: &Meter) {
-        self.meter = Meter::new(&self.plan, tenants, before);
-    }
-
-    /// Only between epochs.
-    pub fn snapshot(&self) -> Vec<u8> {
-        let Share { index: shard, count: shards } = self.share;
-        let transitions = self.plan.net.transitions.iter().enumerate().skip(1);
-        let left_out =
-            transitions.filter(|it| self.meter.is_stopped(it.0)).map(|it| it.1.id).collect();
-        let mut snapshot = Snapshot {
-            shard,
-            shards,
-            seal: self.seal,
-            arrived: self.arrived,
-            entries: Vec::new(),
-            left_out,
-        };
-        for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
-            stream.save(&self.plan, plan, self.share, &mut snapshot);
-        }
-        for (tiles, plan) in self.tiles.iter().zip(&self.plan.tiles) {
-            tiles.save(plan, &self.plan, &mut snapshot);
-        }
-        for (state, transition) in self.states.iter().zip(&self.plan.net.transitions) {
-            state.iter().for_each(|state| state.save(transition, &mut snapshot));
-        }
-        snapshot.into_bytes()
-    }
-
-    /// From the snapshots of all the shards before, however many they were. The plan may have
-    /// changed: what it shares with the old one carries on, and the rest starts afresh.
-    pub fn restore(
-        plan: Arc<Plan>,
-        index: usize,
-        count: usize,
-        snapshots: &[Vec<u8>],
-    ) -> Result<Shard, SnapshotError> {
-        let inheritance = Inheritance::new(snapshots, index, count)?;
-        let mut shard = Shard::new(plan.clone(), index, count);
-        (shard.seal, shard.arrived) = (inheritance.seal, inheritance.arrived);
-        for (stream, stream_plan) in shard.streams.iter_mut().zip(&plan.streams) {
-            stream.load(&plan, stream_plan, &inheritance)?;
-        }
-        for (tiles, tile_plan) in shard.tiles.iter_mut().zip(&plan.tiles) {
-            tiles.load(tile_plan, &plan, &inheritance)?;
-        }
-        for (state, transition) in shard.states.iter_mut().zip(&plan.net.transitions) {
-            state.iter_mut().try_for_each(|state| state.load(transition, &inheritance))?;
-        }
-        Ok(shard)
     }
 }
