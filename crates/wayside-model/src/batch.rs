@@ -122,6 +122,7 @@ impl Batch {
         Stamp { start: self.starts.get(row).copied().unwrap_or(end), end }
     }
 
+    #[inline(always)]
     pub fn digest(&self, row: usize) -> u64 {
         match &self.digests {
             Digests::Listed(digests) => digests[row],

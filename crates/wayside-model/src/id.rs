@@ -81,6 +81,17 @@ impl IdKey {
         (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
+    /// A short id's are small, since its length is moved to the low end.
+    #[inline(always)]
+    pub fn to_words(self) -> [u64; 2] {
+        [self.0[0], self.0[1].rotate_left(8)]
+    }
+
+    #[inline(always)]
+    pub fn of_words([low, high]: [u64; 2]) -> IdKey {
+        IdKey([low, high.rotate_right(8)])
+    }
+
     /// The id, if the key is whole.
     pub fn to_text(self) -> Text {
         let bytes = (u128::from(self.0[1]) << 64 | u128::from(self.0[0])).to_le_bytes();

@@ -12,6 +12,7 @@ pub mod number;
 pub mod schema;
 pub mod sheet;
 pub mod suggest;
+pub mod terse;
 pub mod time;
 pub mod time_text;
 pub mod unit;

@@ -30,6 +30,7 @@ mod tiles;
 mod trackers;
 mod view;
 mod watch;
+mod wire;
 
 use std::mem::replace;
 use std::ops::Range;

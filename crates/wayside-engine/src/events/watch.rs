@@ -15,6 +15,7 @@ use wayside_model::vectors::prefetch_at;
 use super::arrivals::{Arrival, Arrivals};
 use super::frame::{Frame, Numbers};
 use super::reading::{Reading, evaluate};
+use super::wire;
 
 /// The columns of speed and heading, where they are needed and can be had.
 pub type Motion = Option<[Numbers; 2]>;
@@ -31,9 +32,9 @@ pub struct WatchPlan {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Pose {
     pub point: Point,
-    speed: f64,
-    heading: f64,
-    size: (f64, f64),
+    pub speed: f64,
+    pub heading: f64,
+    pub size: (f64, f64),
 }
 
 impl Pose {
@@ -96,7 +97,7 @@ impl<'a> Poses<'a> {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Sighting {
     pub at: Time,
     /// Before this event. `FOREVER` for the agent's first.
@@ -108,11 +109,14 @@ pub struct Sighting {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sightings {
     pub shard: usize,
+    #[serde(serialize_with = "wire::put_list", deserialize_with = "wire::take_list")]
     pub list: Vec<Sighting>,
     /// On that shard, with [`Sightings::FIRST`] set where a slot gets a new agent.
+    #[serde(serialize_with = "wire::put_slots", deserialize_with = "wire::take_slots")]
     pub slots: Vec<u32>,
     /// The instants at which some agent has more than one, in order.
     pub doubled: Vec<Time>,
+    #[serde(serialize_with = "wire::put_keys", deserialize_with = "wire::take_keys")]
     pub keys: Vec<IdKey>,
     /// The ids that their keys do not hold, each after the position of its sighting.
     long_ids: Vec<(usize, Span)>,
@@ -135,13 +139,16 @@ impl Sightings {
         }
     }
 
-    /// Leaves room for as many again.
+    /// Leaves room for as many again, or up to twice that if it had so much, since epochs vary.
     pub fn take(&mut self, shard: usize) -> Sightings {
+        fn room<T>(list: &Vec<T>) -> Vec<T> {
+            Vec::with_capacity(list.capacity().min(2 * list.len()))
+        }
         let next = Sightings {
-            list: Vec::with_capacity(self.list.len()),
-            slots: Vec::with_capacity(self.list.len()),
-            keys: Vec::with_capacity(self.list.len()),
-            values: Vec::with_capacity(self.values.len()),
+            list: room(&self.list),
+            slots: room(&self.slots),
+            keys: room(&self.keys),
+            values: room(&self.values),
             ..Sightings::default()
         };
         Sightings { shard, ..std::mem::replace(self, next) }

@@ -26,6 +26,8 @@ use crate::{Inputs, RunError, Settings};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Outline {
     pub schema: Schema,
+    /// Process 0 looks at nothing of a match but its rule, and keeps no checkpoints.
+    pub only_counts: bool,
     pub(super) inputs: usize,
     /// Some input can be read only once, and worker 0 reads them all.
     pub(super) is_piped: bool,
@@ -37,6 +39,7 @@ impl Outline {
     pub fn of(inputs: &Inputs, is_piped: bool) -> Outline {
         Outline {
             schema: inputs.schema().clone(),
+            only_counts: false,
             inputs: inputs.sources.len(),
             is_piped,
             is_stream: inputs.is_stream(),
@@ -84,6 +87,13 @@ pub struct Load {
     pub tiles: Vec<TileCounts>,
 }
 
+/// Pieces and parcels come and go by the megabyte, and glibc would return their pages to the system
+/// each time, only to ask for them again. It keeps up to twice the largest block that has been freed:
+/// see `M_MMAP_THRESHOLD` in mallopt(3). This one is never touched.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
+}
+
 #[derive(Clone, Copy)]
 pub struct Seat<'a> {
     pub job: &'a Job<'a>,
@@ -118,6 +128,7 @@ impl<'a> Seat<'a> {
         timely: &mut timely::worker::Worker,
         mut scribe: Option<&mut Scribe<'_>>,
     ) -> Result<(Load, Way), RunError> {
+        keep_freed_memory();
         let mut saved = self.job.saved.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let Outline { is_piped, is_stream, .. } = self.job.outline;
         // A pipe cannot be read twice.

@@ -13,7 +13,7 @@ use crate::RunError;
 /// A greeting is this, and then three numbers of four bytes, little end first: [`PROTOCOL`], the
 /// process, and how many there are.
 const MAGIC: &[u8; 16] = b"wayside cluster\n";
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 /// For one try at a call, and for a caller to say who it is.
 const BRIEFLY: Duration = Duration::from_secs(2);
 

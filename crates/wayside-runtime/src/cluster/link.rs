@@ -5,7 +5,7 @@
 //! [`Board`], where the workers find it, and leaves timely's thread parked until the process ends.
 
 use std::collections::VecDeque;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufReader, ErrorKind, IoSlice, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -147,11 +147,18 @@ impl Link {
     }
 
     fn try_send(&self, kind: u8, bytes: &[u8]) -> io::Result<()> {
-        // A small frame should be one packet.
-        let (first, rest) = bytes.split_at(bytes.len().min(4096));
-        let head = [&[kind][..], &(bytes.len() as u32).to_le_bytes(), first].concat();
+        let (kind, length) = ([kind], (bytes.len() as u32).to_le_bytes());
+        // In one call, so that the peer is woken once.
+        let mut parts = &mut [&kind[..], &length, bytes].map(IoSlice::new)[..];
         let _turn = lock(&self.outgoing);
-        (&self.socket).write_all(&head).and_then(|()| (&self.socket).write_all(rest))
+        while !parts.is_empty() {
+            match (&self.socket).write_vectored(parts) {
+                Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                written => IoSlice::advance_slices(&mut parts, written?),
+            }
+        }
+        Ok(())
     }
 
     /// A failure is left for the reader to find, after any verdict that came before it.

@@ -15,6 +15,7 @@ mod crew;
 mod job;
 mod join;
 mod journal;
+mod letter;
 mod link;
 mod merge;
 mod post;

@@ -5,31 +5,26 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use timely::container::CapacityContainerBuilder;
-use timely::dataflow::channels::pact::Exchange;
+use timely::dataflow::channels::pact::DistributorPact;
 use timely::dataflow::operators::{Input, Operator, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle, Scope};
 
-use super::wire::{Bytes, decode, encode};
+use super::letter::{ByAddress, Letter};
 use crate::RunError;
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Letter {
-    to: u16,
-    turn: u64,
-    bytes: Bytes,
-}
-
-type Letters = CapacityContainerBuilder<Vec<Letter>>;
+type Letters = CapacityContainerBuilder<Letter>;
 type ByTurn<T> = BTreeMap<u64, Vec<T>>;
 
 pub struct Post<T> {
     worker: usize,
     input: InputHandle<u64, Letters>,
     frontier: ProbeHandle<u64>,
-    arrived: Rc<RefCell<ByTurn<Bytes>>>,
+    arrived: Rc<RefCell<ByTurn<Letter>>>,
+    /// The last that it sent, for its room.
+    letter: Letter,
     /// What it sent to itself, which is never encoded.
     own: ByTurn<T>,
     /// The next turn to be taken.
@@ -38,16 +33,14 @@ pub struct Post<T> {
 
 fn exchange(
     scope: Scope<'_, u64>,
-    arrived: Rc<RefCell<ByTurn<Bytes>>>,
+    arrived: Rc<RefCell<ByTurn<Letter>>>,
 ) -> (InputHandle<u64, Letters>, ProbeHandle<u64>) {
-    let (input, letters) = scope.new_input::<Vec<Letter>>();
-    let by_address = Exchange::new(|letter: &Letter| letter.to.into());
+    let (input, letters) = scope.new_input::<Letter>();
+    let by_address = DistributorPact(|_| ByAddress);
     let delivered = letters.unary::<Letters, _, _, _>(by_address, "deliver", |_, _| {
         move |input, _| {
-            input.for_each(|_, letters| {
-                for Letter { turn, bytes, .. } in letters.drain(..) {
-                    arrived.borrow_mut().entry(turn).or_default().push(bytes);
-                }
+            input.for_each(|_, letter| {
+                arrived.borrow_mut().entry(letter.turn()).or_default().push(std::mem::take(letter));
             });
         }
     });
@@ -58,7 +51,8 @@ impl<T: Serialize + DeserializeOwned> Post<T> {
     pub fn new(scope: Scope<'_, u64>, worker: usize) -> Post<T> {
         let arrived = Rc::default();
         let (input, frontier) = exchange(scope, Rc::clone(&arrived));
-        Post { worker, input, frontier, arrived, own: ByTurn::new(), next: 0 }
+        let (letter, own) = Default::default();
+        Post { worker, input, frontier, arrived, letter, own, next: 0 }
     }
 
     pub fn send(&mut self, to: usize, value: T) {
@@ -66,7 +60,8 @@ impl<T: Serialize + DeserializeOwned> Post<T> {
         if to == self.worker {
             self.own.entry(turn).or_default().push(value);
         } else {
-            self.input.send(Letter { to: to as u16, turn, bytes: Bytes(encode(&value)) });
+            self.letter.write(to, turn, &value);
+            self.input.send_batch(&mut self.letter);
         }
     }
 
@@ -86,8 +81,8 @@ impl<T: Serialize + DeserializeOwned> Post<T> {
             return Ok(None);
         }
         let mut values = self.own.remove(&self.next).unwrap_or_default();
-        for bytes in self.arrived.borrow_mut().remove(&self.next).into_iter().flatten() {
-            values.push(decode(&bytes.0)?);
+        for letter in self.arrived.borrow_mut().remove(&self.next).into_iter().flatten() {
+            values.push(letter.read()?);
         }
         self.next += 1;
         Ok(Some(values))

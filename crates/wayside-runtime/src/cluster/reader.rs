@@ -10,6 +10,7 @@ use wayside_io::{Chunk, Chunker, Decoded, Decoder, ReadError};
 use wayside_model::batch::Batch;
 use wayside_model::hash::KeyGroup;
 use wayside_model::time::Time;
+use wayside_model::vectors::Vectors;
 
 use super::job::{Seat, Way};
 use super::link::Verdict;
@@ -65,17 +66,29 @@ pub fn deal(
         is_unsorted: !ends.is_sorted(),
         ..heading
     };
-    let room = 5 * ends.len() / (4 * workers);
-    let mut owned = Vec::from_iter((0..workers).map(|_| Vec::with_capacity(room)));
-    for (&hash, row) in batch.id_hashes[rows.clone()].iter().zip(rows.start as u32..) {
-        owned[KeyGroup::of(hash).owner(workers)].push(row);
-    }
-    let piece = |(worker, own): (usize, &Vec<u32>)| {
-        let own = if keeper == Some(worker) { &[][..] } else { own };
-        let events = Packed::of(batch, rows.start as u32, own);
-        Piece { heading: heading.clone(), events, ..Piece::default() }
+    let (hashes, vectors) = (&batch.id_hashes[rows.clone()], Vectors::fastest());
+    let owner = |hash: u64| KeyGroup::of(hash).owner(workers);
+    // A search of these for each worker is quicker than putting each row on its worker's list.
+    let mut low_bytes = vec![0; hashes.len()];
+    vectors.run(
+        #[inline(always)]
+        || low_bytes.iter_mut().zip(hashes).for_each(|(byte, &hash)| *byte = owner(hash) as u8),
+    );
+    let (mut mask, mut own) = (Vec::new(), Vec::new());
+    let piece = |worker: usize| {
+        let mut piece = Piece { heading: heading.clone(), ..Piece::default() };
+        if keeper != Some(worker) {
+            vectors.find_either(&low_bytes, [worker as u8; 2], &mut mask);
+            vectors.list(&mask, &mut own, 0);
+            if workers > 256 {
+                own.retain(|&row| owner(hashes[row as usize]) == worker);
+            }
+            own.iter_mut().for_each(|row| *row += rows.start as u32);
+            piece.events = Packed::of(batch, rows.start as u32, &own);
+        }
+        piece
     };
-    owned.iter().enumerate().map(piece).collect()
+    (0..workers).map(piece).collect()
 }
 
 enum Open {

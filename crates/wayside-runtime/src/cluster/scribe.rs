@@ -1,5 +1,7 @@
 //! What only worker 0 does: it writes the matches and rejects, and makes each checkpoint whole.
 
+use std::iter::repeat_n;
+
 use wayside_engine::Stats;
 use wayside_io::ReadCounts;
 use wayside_model::batch::Batch;
@@ -100,7 +102,9 @@ impl Scribe<'_> {
         if let Some(doubt) = self.stats.speed_doubt().filter(|_| self.job.checks_as_it_goes()) {
             return Err(RunError::SpeedUnit(doubt));
         }
-        let all = reports.iter().flat_map(|report| &report.matches);
+        let all = reports.iter().flat_map(|Report { matches, counted, .. }| {
+            matches.iter().chain(counted.iter().flat_map(|(it, count)| repeat_n(it, *count)))
+        });
         // The run that resumes may write another format.
         let needs_order = self.sink.needs_order() || self.keeper.is_some();
         let matches = if needs_order { Match::sorted(all) } else { all.collect() };

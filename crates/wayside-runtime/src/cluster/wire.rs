@@ -1,21 +1,29 @@
 //! How values and events travel between processes of one version.
 
-use std::fmt;
+use std::mem::replace;
 use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use wayside_model::batch::{Batch, Digests, Span};
 use wayside_model::id::IdKey;
 use wayside_model::location::{Location, Point};
 use wayside_model::schema::Layout;
+use wayside_model::terse::Terse;
+use wayside_model::terse::Word::{self, Number, Whole};
 use wayside_model::time::Time;
 
 use crate::RunError;
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode_onto(value, &mut bytes);
+    bytes
+}
+
+pub fn encode_onto(value: &impl Serialize, bytes: &mut Vec<u8>) {
     // Only a sequence of unknown length can fail, and nothing here has one.
-    postcard::to_stdvec(value).unwrap_or_default()
+    let _ = postcard::to_io(value, bytes);
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, RunError> {
@@ -26,118 +34,113 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, RunError> {
 }
 
 /// They are copied at once, and not one by one.
-#[derive(Clone, Default)]
-pub struct Bytes(pub Vec<u8>);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Bytes(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_bytes(&self.0)
+/// Appends the texts of these rows, and gives their lengths.
+fn gather(text: &str, (column, rows): (&[Span], &[u32]), onto: &mut Vec<u8>) -> Terse<1> {
+    // Most are short, and a copy of a fixed length needs no call.
+    const WINDOW: usize = 16;
+    let (text, mut end) = (text.as_bytes(), onto.len());
+    let mut total = 0;
+    let lengths = Terse::of(rows, [Whole], |&row| {
+        let Span { start, end } = column[row as usize];
+        total += (end - start) as usize;
+        [(end - start).into()]
+    });
+    onto.resize(end + total + WINDOW, 0);
+    let room = &mut onto[..];
+    for span in rows.iter().map(|&row| column[row as usize].range()) {
+        match text[span.start..].first_chunk::<WINDOW>().filter(|_| span.len() <= WINDOW) {
+            Some(window) => room[end..][..WINDOW].copy_from_slice(window),
+            None => room[end..][..span.len()].copy_from_slice(&text[span.clone()]),
+        }
+        end += span.len();
     }
+    onto.truncate(end);
+    lengths
 }
 
-impl<'de> Deserialize<'de> for Bytes {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Bytes, D::Error> {
-        from.deserialize_bytes(Bytes::default())
-    }
-}
-
-impl Visitor<'_> for Bytes {
-    type Value = Bytes;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("bytes")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Bytes, E> {
-        Ok(Bytes(bytes.into()))
-    }
+/// These rows of a column, unless it is empty.
+#[inline(always)]
+fn pick<T: Copy, const N: usize>(
+    (column, rows): (&[T], &[u32]),
+    kind: Word,
+    words: impl Fn(T) -> [u64; N],
+) -> Terse<N> {
+    let rows = if column.is_empty() { &[] } else { rows };
+    Terse::of(rows, [kind; N], |&row| words(column[row as usize]))
 }
 
 /// Some rows of a batch, with only the columns that rules read.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Packed {
     /// From each row to the next.
-    steps: Vec<u32>,
-    /// Each end, and how many rows in turn have it.
-    ends: Vec<(Time, u32)>,
+    steps: Terse<1>,
     /// The ids, the kinds and the fields, one column after another.
     text: String,
-    lengths: Vec<u32>,
-    /// The same for the digests, starts, points and measures, in eight bytes each.
-    words: Bytes,
+    lengths: Vec<Terse<1>>,
+    digests: Terse<1>,
+    starts: Terse<1>,
+    ends: Terse<1>,
+    points: Terse<2>,
     cells: Vec<Location>,
+    measures: [Terse<1>; 5],
 }
 
 impl Packed {
     /// `rows` are in order, and are numbered from `first`.
     pub fn of(batch: &Batch, first: u32, rows: &[u32]) -> Packed {
-        let (mut packed, mut before) = (Packed::default(), first);
-        let each = || rows.iter().map(|&row| row as usize);
-        packed.steps.extend(rows.iter().map(|&row| row - std::mem::replace(&mut before, row)));
-        for run in rows.chunk_by(|&a, &b| batch.ends[a as usize] == batch.ends[b as usize]) {
-            packed.ends.push((batch.ends[run[0] as usize], run.len() as u32));
-        }
+        let (mut before, mut text) = (first, Vec::new());
         let texts = [&batch.ids, &batch.kinds].into_iter().chain(&batch.fields);
-        for column in texts.filter(|it| !it.is_empty()) {
-            packed.lengths.extend(each().map(|row| column[row].end - column[row].start));
-            each().for_each(|row| packed.text.push_str(batch.str(column[row])));
+        let times = |column| pick((column, rows), Whole, |it: Time| [it.0 as u64]);
+        let numbers = |column| pick((column, rows), Number, |it: f64| [it.to_bits()]);
+        let cells = if batch.cells.is_empty() { &[] } else { rows };
+        Packed {
+            steps: Terse::of(rows, [Whole], |&row| [(row - replace(&mut before, row)).into()]),
+            lengths: texts
+                .filter(|it| !it.is_empty())
+                .map(|it| gather(&batch.text, (it, rows), &mut text))
+                .collect(),
+            // Spans are of whole characters.
+            text: String::from_utf8(text).unwrap_or_default(),
+            digests: Terse::of(rows, [Whole], |&row| [batch.digest(row as usize)]),
+            starts: times(&batch.starts),
+            ends: times(&batch.ends),
+            points: pick((&batch.points, rows), Number, |it| [it.x.to_bits(), it.y.to_bits()]),
+            cells: cells.iter().map(|&row| batch.cells[row as usize].clone()).collect(),
+            measures: batch.measures.each_ref().map(|it| numbers(it)),
         }
-        let mut words = Vec::with_capacity(5 * rows.len());
-        words.extend(each().map(|row| batch.digest(row).to_le_bytes()));
-        if !batch.starts.is_empty() {
-            words.extend(each().map(|row| batch.starts[row].0.to_le_bytes()));
-        }
-        if !batch.points.is_empty() {
-            words.extend(each().map(|row| batch.points[row].x.to_le_bytes()));
-            words.extend(each().map(|row| batch.points[row].y.to_le_bytes()));
-        }
-        for column in batch.measures.iter().filter(|it| !it.is_empty()) {
-            words.extend(each().map(|row| column[row].to_le_bytes()));
-        }
-        packed.words = Bytes(words.into_flattened());
-        if !batch.cells.is_empty() {
-            packed.cells.extend(each().map(|row| batch.cells[row].clone()));
-        }
-        packed
     }
 
     /// `rank` is that of the row `first`.
     pub fn unpack(self, layout: &Arc<Layout>, mut rank: u64) -> Batch {
-        let (mut batch, count) = (Batch::new(layout.clone()), self.steps.len());
-        if count == 0 {
-            return batch;
-        }
-        batch.ranks.extend(self.steps.iter().map(|&step| {
-            rank += u64::from(step);
+        let (mut batch, mut end) = (Batch::new(layout.clone()), 0);
+        batch.ranks = self.steps.to_vec(|[step]| {
+            rank += step;
             rank
-        }));
-        for (end, run) in self.ends {
-            batch.ends.extend(std::iter::repeat_n(end, run as usize));
-        }
-        let (mut lengths, mut end) = (self.lengths.chunks(count), 0);
+        });
         let kinds = layout.kinds.then_some(&mut batch.kinds);
-        for column in [&mut batch.ids].into_iter().chain(kinds).chain(&mut batch.fields) {
-            column.extend(lengths.next().unwrap_or_default().iter().map(|length| {
-                end += length;
-                Span { start: end - length, end }
-            }));
+        let texts = [&mut batch.ids].into_iter().chain(kinds).chain(&mut batch.fields);
+        for (column, lengths) in texts.zip(&self.lengths) {
+            *column = lengths.to_vec(|[length]| {
+                end += length as u32;
+                Span { start: end - length as u32, end }
+            });
         }
         (batch.id_hashes, batch.id_keys) = IdKey::of_column(self.text.as_bytes(), &batch.ids);
-        (batch.text, batch.cells) = (self.text, self.cells);
-
-        let mut columns = self.words.0.as_chunks::<8>().0.chunks(count);
-        let mut next = || columns.next().unwrap_or_default().iter().copied();
-        batch.digests = Digests::Listed(next().map(u64::from_le_bytes).collect());
-        if layout.intervals {
-            batch.starts.extend(next().map(|word| Time(i64::from_le_bytes(word))));
+        let times = |column: Terse<1>| column.to_vec(|[time]| Time(time as i64));
+        Batch {
+            text: self.text,
+            digests: Digests::Listed(self.digests.to_vec(|[digest]| digest)),
+            starts: times(self.starts),
+            ends: times(self.ends),
+            points: self
+                .points
+                .to_vec(|[x, y]| Point { x: f64::from_bits(x), y: f64::from_bits(y) }),
+            cells: self.cells,
+            measures: self.measures.map(|it| it.to_vec(|[bits]| f64::from_bits(bits))),
+            ..batch
         }
-        if layout.place.has_points() {
-            let [xs, ys] = [next(), next()].map(|it| it.map(f64::from_le_bytes));
-            batch.points.extend(xs.zip(ys).map(|(x, y)| Point { x, y }));
-        }
-        for (column, _) in batch.measures.iter_mut().zip(layout.measures).filter(|it| it.1) {
-            column.extend(next().map(f64::from_le_bytes));
-        }
-        batch
     }
 }

@@ -22,6 +22,8 @@ const PATIENCE: Duration = Duration::from_millis(50);
 #[derive(Serialize, Deserialize)]
 pub struct Report {
     pub matches: Vec<Match>,
+    /// If matches are only counted, one stands for so many of its rule's instead.
+    pub counted: Vec<(Match, usize)>,
     pub tally: Option<Box<Tally>>,
 }
 
@@ -117,19 +119,29 @@ impl Worker<'_, '_, '_> {
             }
             let mut output = self.shard.step(epoch, round, std::mem::take(&mut later[round]));
             parcels = output.parcels;
-            matches.append(&mut output.matches);
+            if matches.is_empty() {
+                matches = output.matches;
+            } else {
+                matches.append(&mut output.matches);
+            }
         }
         self.report(matches, job.checks_as_it_goes());
         Ok(())
     }
 
-    fn report(&mut self, matches: Vec<Match>, has_tally: bool) {
+    fn report(&mut self, mut matches: Vec<Match>, has_tally: bool) {
         let tally = has_tally.then(|| {
             let look_ups = self.seat.job.program.tables.iter().map(|it| it.0.look_ups()).collect();
             Box::new(Tally { stats: self.shard.stats().clone(), look_ups })
         });
         if has_tally || !matches.is_empty() {
-            self.reports.send(0, Report { matches, tally });
+            let mut counted = Vec::new();
+            if self.seat.job.outline.only_counts && self.scribe.is_none() {
+                let runs = matches.chunk_by(|a, b| a.rule == b.rule);
+                counted.extend(runs.map(|run| (run[0].clone(), run.len())));
+                matches.clear();
+            }
+            self.reports.send(0, Report { matches, counted, tally });
         }
         self.reports.end_turn();
     }

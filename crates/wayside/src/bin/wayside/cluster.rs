@@ -77,7 +77,9 @@ fn take_part(arguments: &Run, cluster: &mut Cluster) -> Result<(), Failure> {
 
     let is_pipe =
         |it: &PathBuf| it.as_os_str() == "-" || (it.exists() && !it.is_file() && !it.is_dir());
-    let is_piped = cluster.announce(|| arguments.inputs.iter().any(is_pipe))?;
+    let only_counts = arguments.count && flags.checkpoints.is_none();
+    let (is_piped, only_counts) =
+        cluster.announce(|| (arguments.inputs.iter().any(is_pipe), only_counts))?;
     if is_piped && flags.checkpoints.is_some() {
         let message = "`--checkpoints` needs files, since a pipe cannot be read again";
         return Err(RunError::NotUnderstood(message.into()).into());
@@ -89,7 +91,8 @@ fn take_part(arguments: &Run, cluster: &mut Cluster) -> Result<(), Failure> {
     if is_piped {
         outline = cluster.announce(|| outline)?;
     }
-    let outline = outline.ok_or(RunError::NotUnderstood("there is no input".into()))?;
+    let mut outline = outline.ok_or(RunError::NotUnderstood("there is no input".into()))?;
+    outline.only_counts = only_counts;
     let program = compile(arguments, &file, &outline.schema, is_leader)?;
     let contents = content_terms(arguments, &program, inputs.as_ref().filter(|_| !is_piped))?;
     cluster.agree(&contents)?;
@@ -100,7 +103,10 @@ fn take_part(arguments: &Run, cluster: &mut Cluster) -> Result<(), Failure> {
         (Some(format), Some(inputs)) => (format, inputs),
         (_, inputs) => {
             let share = Share { program: &program, settings: &own, outline, inputs, checkpoints };
-            return Ok(cluster.follow(share)?);
+            cluster.follow(share)?;
+            // As process 0 does, since freeing thousands of rules takes a while.
+            std::mem::forget(program);
+            return Ok(());
         }
     };
     let mut traffic = Vec::new();
