@@ -153,7 +153,7 @@ def follow(reply: http.client.HTTPResponse, until: float) -> list[tuple[float, b
 
 
 def ruin(admin: Client, pause: float) -> None:
-    """Another user puts a rule over every two vehicles, and one over every three that wakes later."""
+    """Another user puts a rule over every two vehicles, and a dormant one over every three."""
     rights = json.dumps({"roles": ["subscribe"], "streams": ["s"]}).encode()
     user = Client(admin.port, admin.ask("PUT", "users/careless", rights)["token"])
     time.sleep(pause)
