@@ -51,7 +51,7 @@ impl Part {
         #[cfg(feature = "kafka")]
         let attend = {
             let (process, runtime) = (self.cluster.process(), runtime.handle().clone());
-            let shares = crate::feeds::Shares::new(settings.clone(), process, runtime);
+            let shares = Arc::new(crate::feeds::Shares::new(settings.clone(), process, runtime));
             move |question| shares.answer(question)
         };
         #[cfg(not(feature = "kafka"))]

@@ -7,7 +7,7 @@ use tracing::info;
 use wayside_lang::diagnostic::Diagnostic;
 use wayside_lang::program::Expectation;
 use wayside_model::suggest::{list, quote};
-use wayside_runtime::live::{self, Budget, Compiled, Form, Subscription, Work};
+use wayside_runtime::live::{self, Budget, Compiled, Form, Status, Subscription, Work};
 
 use crate::app::App;
 use crate::refusal::{Answer, Refusal, Remark};
@@ -75,7 +75,9 @@ fn audition(app: &App, stream: &Stream, compiled: &Compiled) -> Answer<()> {
     if !is_live || app.crew.is_some() {
         return Ok(());
     }
-    match live::audition(&app.folder.stream(stream.number)?, compiled, stream.status().newest)? {
+    // After the seal, there may be only the few events of the trackers that are ahead.
+    let Status { seal, newest, .. } = stream.status();
+    match live::audition(&app.folder.stream(stream.number)?, compiled, seal.min(newest))? {
         Some(why) => Err(Refusal::not_understood(format!("on the stream's latest events, {why}"))),
         None => Ok(()),
     }

@@ -83,6 +83,7 @@ pub struct Due {
     pub rows: Arc<Rows>,
     pub range: Range<usize>,
     /// No more of them wait.
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
     pub is_rest: bool,
 }
 

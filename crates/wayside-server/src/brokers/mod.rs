@@ -38,6 +38,7 @@ pub fn named(settings: &Settings, name: &str) -> Result<Arc<Access>, String> {
 
 pub struct Message {
     /// Messages with one key stay in order.
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code))]
     pub key: String,
     pub body: String,
 }

@@ -65,6 +65,7 @@ pub struct Heard {
     pub rejects: Vec<SetAside>,
 }
 
+#[cfg(feature = "kafka")]
 impl Heard {
     pub fn add(&mut self, mut more: Heard) {
         self.messages += more.messages;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
@@ -113,11 +113,17 @@ impl Shares {
         Shares { settings, process, runtime, open: Mutex::default() }
     }
 
-    /// It blocks.
-    pub fn answer(&self, Question(number, wish): Question) -> Result<News, String> {
+    /// It blocks. The work is a task, which ends with the runtime, where timers would panic after that.
+    pub fn answer(self: &Arc<Shares>, question: Question) -> Result<News, String> {
+        let (shares, (reply, answer)) = (self.clone(), mpsc::channel());
+        self.runtime.spawn(async move { reply.send(shares.grant(question).await) });
+        answer.recv().map_err(|_| "the server is shutting down")?
+    }
+
+    async fn grant(&self, Question(number, wish): Question) -> Result<News, String> {
         match wish {
             Wish::Open { feed, stream, lot } => {
-                let topic = self.runtime.block_on(connect(&feed, &self.settings))?;
+                let topic = connect(&feed, &self.settings).await?;
                 let data = self.settings.data().map_err(|it| it.to_string())?;
                 let annex = Annex::new(streams_in(data).join(stream.to_string()), self.process);
                 lock(&self.open)
@@ -125,7 +131,7 @@ impl Shares {
             }
             Wish::Run(errand) => {
                 let share = lock(&self.open).get(&number).cloned().ok_or("the feed has ended")?;
-                return self.runtime.block_on(async { share.lock().await.run(errand).await });
+                return share.lock().await.run(errand).await;
             }
             Wish::Close => drop(lock(&self.open).remove(&number)),
         }

@@ -21,7 +21,9 @@ use wayside_runtime::RunError;
 use wayside_runtime::live::{Form, LiveStream, Receipt, Status, Work};
 
 pub use self::health::{Health, State};
-pub use self::receipts::{Outcome, record};
+pub use self::receipts::Outcome;
+#[cfg(feature = "kafka")]
+pub use self::receipts::record;
 pub use self::settings::{Clock, StreamSettings};
 use self::storer::Backlog;
 use self::worker::Worker;

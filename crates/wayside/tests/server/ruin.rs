@@ -53,6 +53,9 @@ fn a_live_stream_refuses_what_it_would_stop_at_once() {
     admin.ask("POST /v1/streams/s/rules/paused/pause", "").is(200);
     let second = (crate::feeds::now() / 1000) as u32;
     assert_eq!(admin.send(&traffic(second..second + 1))["accepted"], 300);
+    admin.send(&format!("id,time,x,y\nahead,{},0,0\n", second + 50));
+    admin.ask("PUT /v1/streams/s", r#"{"lateness": "0 s"}"#).is(200);
+    crate::eventually(|| (admin.health()["waiting"].as_u64() <= Some(1)).then_some(()));
     admin.subscribe("r", NEAR);
     admin
         .ask(&format!("PUT {route}"), wide)

@@ -138,6 +138,7 @@ fn retention_on_a_cluster_spares_the_events_that_wait(kafka: &mut Cluster) {
     server.admin.ask("POST /v1/streams/s/seal", "").is(200);
     assert_eq!(server.admin.found(""), ["seen a 1"]);
     eventually(|| (restart(&mut server) == 0).then_some(()));
+    assert!(!server.log().contains("panicked"), "{}", server.log());
 }
 
 /// `stop` stops the broker, which is running again afterwards.
