@@ -25,23 +25,27 @@ pub enum Word {
     Number,
 }
 
+/// One that is unpacked at once need not own its bytes.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
-pub struct Terse<const N: usize> {
+#[serde(try_from = "Unchecked<B>")]
+#[serde(bound(serialize = "B: serde_bytes::Serialize"))]
+#[serde(bound(deserialize = "B: serde_bytes::Deserialize<'de> + AsRef<[u8]>"))]
+pub struct Terse<const N: usize, B = Vec<u8>> {
     rows: usize,
     #[serde(with = "serde_bytes")]
-    bytes: Vec<u8>,
+    bytes: B,
 }
 
 #[derive(Deserialize)]
-struct Unchecked(usize, #[serde(with = "serde_bytes")] Vec<u8>);
+#[serde(bound = "B: serde_bytes::Deserialize<'de>")]
+struct Unchecked<B>(usize, #[serde(with = "serde_bytes")] B);
 
-impl<const N: usize> TryFrom<Unchecked> for Terse<N> {
+impl<const N: usize, B: AsRef<[u8]>> TryFrom<Unchecked<B>> for Terse<N, B> {
     type Error = &'static str;
 
-    fn try_from(Unchecked(rows, bytes): Unchecked) -> Result<Terse<N>, &'static str> {
+    fn try_from(Unchecked(rows, bytes): Unchecked<B>) -> Result<Terse<N, B>, &'static str> {
         let mut counts = blocks(rows).flat_map(|count| [count; N]);
-        let rest = counts.try_fold(&bytes[..], |rest, count| {
+        let rest = counts.try_fold(bytes.as_ref(), |rest, count| {
             let width = rest.get(1).filter(|it| matches!(it, 0 | 1 | 2 | 4 | 8))?;
             rest.get(HEAD + usize::from(*width) * count..)
         });
@@ -59,6 +63,7 @@ impl<const N: usize> Terse<N> {
     #[inline(always)]
     pub fn of<T>(items: &[T], kinds: [Word; N], mut row: impl FnMut(&T) -> [u64; N]) -> Terse<N> {
         let (mut bytes, mut columns) = (Vec::new(), [[0; BLOCK_ROWS]; N]);
+        let mut whole = [0; BLOCK_ROWS];
         for (number, block) in items.chunks(BLOCK_ROWS).enumerate() {
             if number == 1 {
                 // The others are likely to be as long as the first.
@@ -71,16 +76,18 @@ impl<const N: usize> Terse<N> {
                 }
             }
             for (column, kind) in columns.iter().zip(kinds) {
-                put(&column[..block.len()], kind, &mut bytes);
+                put(&column[..block.len()], kind, &mut whole[..block.len()], &mut bytes);
             }
         }
         Terse { rows: items.len(), bytes }
     }
+}
 
+impl<const N: usize, B: AsRef<[u8]>> Terse<N, B> {
     #[inline(always)]
     pub fn to_vec<T>(&self, mut item: impl FnMut([u64; N]) -> T) -> Vec<T> {
         let (mut items, mut columns) = (Vec::with_capacity(self.rows), [[0; BLOCK_ROWS]; N]);
-        let mut rest = &self.bytes[..];
+        let mut rest = self.bytes.as_ref();
         for count in blocks(self.rows) {
             columns.iter_mut().for_each(|column| rest = take(rest, &mut column[..count]));
             items.extend((0..count.min(BLOCK_ROWS)).map(
@@ -120,27 +127,26 @@ fn scale_all(numbers: &[u64], scale: f64, whole: &mut [u64]) -> bool {
     lost == 0
 }
 
-fn put(words: &[u64], kind: Word, onto: &mut Vec<u8>) {
+/// `whole` is room for as many words.
+fn put(words: &[u64], kind: Word, whole: &mut [u64], onto: &mut Vec<u8>) {
     #[inline(always)]
     fn put_low<const WIDTH: usize>(
         words: &[u64],
         onto: &mut Vec<u8>,
         low: impl Fn(u64) -> [u8; WIDTH],
     ) {
-        let mut lows = [[0; WIDTH]; BLOCK_ROWS];
-        for (bytes, &word) in lows.iter_mut().zip(words) {
+        let start = onto.len();
+        onto.resize(start + WIDTH * words.len(), 0);
+        for (bytes, &word) in onto[start..].as_chunks_mut().0.iter_mut().zip(words) {
             *bytes = low(word);
         }
-        onto.extend_from_slice(lows[..words.len()].as_flattened());
     }
     Vectors::fastest().run(
         #[inline(always)]
         || {
             let (mut words, mut bytes_each, mut scaling) = (words, width(words), UNSCALED);
-            let mut whole;
             if kind == Word::Number && bytes_each > 0 {
-                whole = [0; BLOCK_ROWS];
-                let (first, whole) = (&words[..words.len().min(8)], &mut whole[..words.len()]);
+                let first = &words[..words.len().min(8)];
                 if let Some(index) = SCALES.iter().position(|&it| scale_all(first, it, whole))
                     && scale_all(words, SCALES[index], whole)
                 {
@@ -253,8 +259,7 @@ mod tests {
     #[test]
     fn bytes_that_do_not_fit_the_rows_are_refused() {
         let Terse { rows, bytes } = Terse::of(&[1, 2, 3], [Word::Whole], |&it| [it]);
-        let is_taken =
-            |rows, bytes: &[u8]| Terse::<1>::try_from(Unchecked(rows, bytes.into())).is_ok();
+        let is_taken = |rows, bytes: &[u8]| Terse::<1, _>::try_from(Unchecked(rows, bytes)).is_ok();
         assert!(is_taken(rows, &bytes));
         assert!(![0, 2, 4, usize::MAX].iter().any(|&rows| is_taken(rows, &bytes)));
         assert!(!(0..bytes.len()).any(|length| is_taken(rows, &bytes[..length])));

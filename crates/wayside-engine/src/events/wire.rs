@@ -20,7 +20,7 @@ pub fn put_list<S: Serializer>(list: &[Sighting], to: S) -> Result<S::Ok, S::Err
 }
 
 pub fn take_list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Sighting>, D::Error> {
-    Ok(Terse::<8>::deserialize(from)?.to_vec(|[at, silence, pose @ ..]| {
+    Ok(Terse::<8, &[u8]>::deserialize(from)?.to_vec(|[at, silence, pose @ ..]| {
         let [x, y, speed, heading, length, width] = pose.map(f64::from_bits);
         let pose = Pose { point: Point { x, y }, speed, heading, size: (length, width) };
         Sighting { at: Time(at as i64), silence: Duration(silence as i64), pose }
@@ -32,7 +32,7 @@ pub fn put_slots<S: Serializer>(slots: &[u32], to: S) -> Result<S::Ok, S::Error>
 }
 
 pub fn take_slots<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u32>, D::Error> {
-    Ok(Terse::deserialize(from)?.to_vec(|[slot]| slot as u32))
+    Ok(Terse::<1, &[u8]>::deserialize(from)?.to_vec(|[slot]| slot as u32))
 }
 
 pub fn put_keys<S: Serializer>(keys: &[IdKey], to: S) -> Result<S::Ok, S::Error> {
@@ -40,5 +40,5 @@ pub fn put_keys<S: Serializer>(keys: &[IdKey], to: S) -> Result<S::Ok, S::Error>
 }
 
 pub fn take_keys<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<IdKey>, D::Error> {
-    Ok(Terse::deserialize(from)?.to_vec(IdKey::of_words))
+    Ok(Terse::<2, &[u8]>::deserialize(from)?.to_vec(IdKey::of_words))
 }

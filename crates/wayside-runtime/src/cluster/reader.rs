@@ -23,7 +23,7 @@ use crate::{Inputs, RunError};
 pub struct Piece {
     pub heading: Heading,
     pub events: Packed,
-    /// The reader keeps all its events instead, since a shard passes over those of others.
+    /// The reader may keep all its events instead, since a shard passes over those of others.
     #[serde(skip)]
     pub whole: Option<Box<Batch>>,
     /// For worker 0.
@@ -165,7 +165,8 @@ impl<'a> Reader<'a> {
             let piece = |_| Piece { heading: heading.clone(), ..Piece::default() };
             return Some((0..workers).map(piece).collect());
         };
-        let keeper = (!self.way.is_sorted).then_some(index);
+        // Later rounds go over the events again, which is quicker without those of others among them.
+        let keeper = (!self.way.is_sorted && self.seat.job.plan.rounds() == 1).then_some(index);
         let mut pieces = deal((&batch, 0..batch.len()), heading, workers, keeper);
         pieces[0].account = Some(Account { input, bytes, rejects, counts, lines: 0 }.into());
         pieces[index].whole = keeper.map(|_| batch.into());
@@ -208,6 +209,58 @@ impl<'a> Reader<'a> {
                 heading.lines = read.as_ref().map_or(0, |it| it.1);
                 Ok(read.map(|it| it.0))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use wayside_model::event::Event;
+    use wayside_model::location::{Location, Point};
+    use wayside_model::schema::{Layout, PlaceForm};
+    use wayside_model::time::Stamp;
+
+    use super::super::wire::{decode, encode};
+    use super::*;
+
+    #[test]
+    fn each_event_reaches_its_owner_as_it_was() {
+        let layout = Arc::new(Layout {
+            place: PlaceForm::Metres,
+            intervals: true,
+            kinds: true,
+            measures: [true, false, true, false, false],
+            fields: vec!["note".into()],
+        });
+        let mut batch = Batch::new(layout.clone());
+        for row in 0..1500 {
+            let (number, end) = (f64::from(row), Time(i64::from(row) / 7 - 100));
+            let point = Location::Point(Point { x: number / 4.0 - 9.0, y: number.sqrt() });
+            batch.push_event(&Event {
+                id: format!("{}{row}", "é".repeat(row as usize % 12)).into(),
+                kind: ["", "bus"][row as usize % 2].into(),
+                stamp: Stamp { start: Time(end.0 - 5), end },
+                location: if row == 900 { Location::Missing } else { point },
+                measures: [Some(number / 10.0), None, (row < 700).then_some(4.5), None, None],
+                fields: vec![("note".into(), "n".repeat(row as usize % 300).into())],
+            });
+        }
+        for workers in [1, 3, 700] {
+            let mut ranks = Vec::new();
+            let pieces = deal((&batch, 10..1500), Heading::default(), workers, None);
+            for (worker, piece) in pieces.iter().enumerate() {
+                let own = decode::<Piece>(&encode(piece)).unwrap().events.unpack(&layout, 10);
+                for (row, &rank) in own.ranks.iter().enumerate() {
+                    let told = |it: &Batch, row| (it.event(row), it.digest(row), it.id_keys[row]);
+                    assert_eq!(told(&own, row), told(&batch, rank as usize));
+                    assert_eq!(KeyGroup::of(own.id_hashes[row]).owner(workers), worker);
+                }
+                ranks.extend(own.ranks);
+            }
+            ranks.sort_unstable();
+            assert_eq!(ranks, Vec::from_iter(10..1500));
         }
     }
 }

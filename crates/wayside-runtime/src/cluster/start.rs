@@ -127,6 +127,8 @@ impl Cluster {
     pub fn follow(&self, share: Share<'_>) -> Result<(), RunError> {
         let job = self.job(share, self.hear(0)?)?;
         self.links[0].send_note(&self.work(&job, None)?.0);
+        // The process is about to end, and a large plan is slow to free.
+        std::mem::forget(job.plan);
         Ok(())
     }
 

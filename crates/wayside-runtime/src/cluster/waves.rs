@@ -19,7 +19,7 @@ use crate::sort::Sorter;
 use crate::{RunError, Sequencer};
 
 /// How many waves a worker stays ahead, so that the others need not wait, and may go when it is idle.
-const LEADS: (u64, u64) = (2, 6);
+const LEADS: (u64, u64) = (2, 4);
 /// The most pieces of one reader that wait for earlier ones.
 const MOST_EARLY: usize = 16;
 

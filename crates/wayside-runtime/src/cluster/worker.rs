@@ -89,7 +89,8 @@ impl Worker<'_, '_, '_> {
         source: &mut dyn Source,
         mut find: impl FnMut(&mut Self, &mut dyn Source) -> Result<Option<T>, RunError>,
     ) -> Result<T, RunError> {
-        self.timely.step();
+        // A step may wake the threads of the links, so none is taken for what has come already.
+        let mut has_stepped = false;
         loop {
             self.seat.job.board.check()?;
             while let Some(scribe) = &mut self.scribe
@@ -100,7 +101,9 @@ impl Worker<'_, '_, '_> {
             if let Some(found) = find(self, source)? {
                 return Ok(found);
             }
-            if !self.read(source, true) {
+            if !std::mem::replace(&mut has_stepped, true) {
+                self.timely.step();
+            } else if !self.read(source, true) {
                 self.timely.step_or_park(Some(PATIENCE));
             }
         }
