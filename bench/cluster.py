@@ -73,7 +73,8 @@ def write_dense(source: Path, target: Path) -> Path:
 
 
 def traffic_row(wayside: Path, rules: Path, events: Path, count: int) -> list[str]:
-    command = [wayside, "run", rules, events, "--count", "--threads", 1, "--traffic"]
+    # Without `--count`, under which matches do not travel.
+    command = [wayside, "run", rules, events, "--format", "jsonl", "--threads", 1, "--traffic"]
     outcome = processes.together(command, count)
     if outcome.status:
         raise SystemExit(outcome.err)
@@ -82,7 +83,7 @@ def traffic_row(wayside: Path, rules: Path, events: Path, count: int) -> list[st
         return [int(it) for it in re.findall(rf"\b{name}=(\d+)", outcome.err)]
 
     total, sightings = sum(each("events")), each("tile_sightings")
-    matches = sum(int(line.split()[-1]) for line in outcome.out.splitlines())
+    matches = len(outcome.out.splitlines())
     row = [f"{matches / total:.3f}", f"{sum(each('bytes_received')) / total:.0f}"]
     row.append(f"{max(each('events')) / total:.1%}")
     if not any(sightings):
