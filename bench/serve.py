@@ -175,8 +175,9 @@ def latency(setup: Setup, rate: int, seconds: int, has_ruin: bool) -> None:
     ]
     with server(setup, {"lateness": f"{LATENESS} s"}) as client:
         # The first events fix the stream's form, and all the rules then compile for it.
-        send(client, stamped(parts[0]))
-        time.sleep(3)
+        for _ in range(4):
+            send(client, stamped(parts[0]))
+            time.sleep(1.5)
         reply, start = client.another().open("GET", "matches/live?after=now"), time.time()
         with ThreadPoolExecutor(2) as pool:
             following = pool.submit(follow, reply, start + seconds)

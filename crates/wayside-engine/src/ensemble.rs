@@ -6,7 +6,7 @@ use wayside_model::event::Event;
 use wayside_model::hash::combine;
 use wayside_model::matches::Match;
 
-use crate::{Epoch, Meter, Parcel, Plan, Shard, SnapshotError, Stats, Tenant};
+use crate::{Epoch, Meter, Parcel, Plan, Shard, SnapshotError, Stats};
 
 pub struct Ensemble {
     shards: Vec<Shard>,
@@ -69,9 +69,14 @@ impl Ensemble {
         self.shards.iter().flat_map(Shard::latest)
     }
 
-    /// From now on its rules are held to their budgets. Only for an ensemble of one shard.
-    pub fn set_tenants(&mut self, tenants: &[Tenant], before: &Meter) {
-        self.shards[0].set_tenants(tenants, before);
+    /// As restoring its snapshot to another plan would give, but sooner. Only for an ensemble of one shard,
+    /// as is a meter.
+    pub fn carry_over(&self, plan: Arc<Plan>) -> Result<Ensemble, SnapshotError> {
+        Ok(Ensemble {
+            rounds: plan.rounds(),
+            shards: vec![self.shards[0].carry_over(plan)?],
+            shuffle: None,
+        })
     }
 
     pub fn meter(&mut self) -> &mut Meter {

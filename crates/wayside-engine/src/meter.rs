@@ -35,6 +35,7 @@ struct Node {
     payers: SmallVec<[(u32, u32); 2]>,
 }
 
+#[derive(Clone)]
 struct Tenancy {
     account: usize,
     nodes: Vec<u32>,
@@ -42,6 +43,7 @@ struct Tenancy {
     is_stopped: bool,
 }
 
+#[derive(Clone)]
 struct Account {
     budget: Budget,
     tenants: Vec<usize>,
@@ -54,7 +56,7 @@ struct Account {
 }
 
 /// It is off until it is given tenants.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Meter {
     nodes: Vec<Node>,
     unsettled: Vec<u32>,
@@ -89,15 +91,12 @@ pub(crate) fn steps<L>(expr: &Expr<L>) -> usize {
 }
 
 impl Meter {
-    /// Accounts go on from where they were in `before`, so that a change of rules refills none.
-    pub fn new(plan: &Plan, tenants: &[Tenant], before: &Meter) -> Meter {
+    pub fn new(plan: &Plan, tenants: &[Tenant]) -> Meter {
         let mut meter = Meter { nodes: vec![Node::default(); plan.nodes()], ..Meter::default() };
-        let known = HashMap::from_iter(before.accounts.iter().map(|it| (it.budget.account, it)));
         let mut positions: HashMap<u64, usize> = HashMap::default();
         for (tenant, &Tenant { rules, budget }) in tenants.iter().enumerate() {
             let account = *positions.entry(budget.account).or_insert_with(|| {
-                let left = known.get(&budget.account).map(|it| (it.work, it.matches));
-                let (work, matches) = left.unwrap_or((budget.most_work(), budget.most_matches()));
+                let (work, matches) = (budget.most_work(), budget.most_matches());
                 let (tenants, overdrafts) = (Vec::new(), 0);
                 meter.accounts.push(Account {
                     budget,
@@ -121,6 +120,18 @@ impl Meter {
             }
         }
         meter.share_out(plan);
+        meter
+    }
+
+    /// A copy whose accounts go on from where they were in `before`, so that a change of rules refills none.
+    pub fn after(&self, before: &Meter) -> Meter {
+        let known = HashMap::from_iter(before.accounts.iter().map(|it| (it.budget.account, it)));
+        let mut meter = self.clone();
+        for account in &mut meter.accounts {
+            if let Some(old) = known.get(&account.budget.account) {
+                (account.work, account.matches) = (old.work, old.matches);
+            }
+        }
         meter
     }
 

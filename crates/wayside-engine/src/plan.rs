@@ -27,6 +27,8 @@ pub struct Options {
     /// Near partners are found by tiles of this many times the reach, and not by telling every shard
     /// of every event. It costs a round, and is for shards that share no memory.
     pub tiles: Option<f64>,
+    /// In metres, how far such partners may be. Tiles for farther ones would put a city on one shard.
+    pub tile_reach: f64,
 }
 
 impl Default for Options {
@@ -38,6 +40,7 @@ impl Default for Options {
             keeps_previous: false,
             standing: None,
             tiles: None,
+            tile_reach: 1000.0,
         }
     }
 }
@@ -94,7 +97,9 @@ impl Plan {
             }
         }
         let mut streams = plan_streams(&net, &readers, &layout, options.standing);
-        let tiles = options.tiles.map_or(Vec::new(), |reaches| plan_tiles(&mut streams, reaches));
+        let tiles = options
+            .tiles
+            .map_or(Vec::new(), |reaches| plan_tiles(&mut streams, reaches, options.tile_reach));
         let is_short_chain = |it| ShortChainPlan::of(&net, it).is_some();
         let is_streamed = Vec::from_iter(
             (0..count).map(|it| is_short_chain(it) || net.transitions[it].action.run().is_some()),

@@ -43,6 +43,7 @@ pub struct Entry {
     owner: u128,
     /// `None` for what every shard needs.
     group: Option<KeyGroup>,
+    #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
 }
 
@@ -57,14 +58,18 @@ impl Snapshot {
 
     fn add(&mut self, owner: u128, group: Option<KeyGroup>, state: &impl Serialize) {
         if !self.left_out.contains(&owner) {
-            self.entries.push(Entry { owner, group, bytes: encode(state) });
+            // Most are small, and a vector that grows would be moved several times.
+            let bytes = postcard::to_slice(state, &mut [0; 256])
+                .map_or_else(|_| encode(state), |it| it.to_vec());
+            self.entries.push(Entry { owner, group, bytes });
         }
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {
         // Hash tables have no fixed order, but equal states should give equal bytes.
-        self.entries
-            .sort_by(|a, b| (a.owner, a.group, &a.bytes).cmp(&(b.owner, b.group, &b.bytes)));
+        self.entries.sort_unstable_by(|a, b| {
+            (a.owner, a.group, &a.bytes).cmp(&(b.owner, b.group, &b.bytes))
+        });
         let body = encode(&self);
         [MAGIC, &VERSION.to_le_bytes(), &hash_bytes(&body).to_le_bytes(), &body].concat()
     }
@@ -107,14 +112,21 @@ impl Inheritance {
         shard: usize,
         shards: usize,
     ) -> Result<Inheritance, SnapshotError> {
-        let mut read =
-            snapshots.iter().map(|it| Snapshot::read(it)).collect::<Result<Vec<_>, _>>()?;
+        let read = snapshots.iter().map(|it| Snapshot::read(it)).collect::<Result<_, _>>()?;
+        Inheritance::from(read, shard, shards)
+    }
+
+    pub fn from(
+        mut read: Vec<Snapshot>,
+        shard: usize,
+        shards: usize,
+    ) -> Result<Inheritance, SnapshotError> {
+        let count = read.len();
         read.sort_by_key(|snapshot| snapshot.shard);
         let &Snapshot { seal, arrived, .. } = read.first().ok_or(SnapshotError::Incomplete)?;
         let mut entries: HashMap<u128, Vec<Vec<u8>>> = HashMap::default();
         for (index, it) in read.into_iter().enumerate() {
-            if (it.shard, it.shards, it.seal, it.arrived) != (index, snapshots.len(), seal, arrived)
-            {
+            if (it.shard, it.shards, it.seal, it.arrived) != (index, count, seal, arrived) {
                 return Err(SnapshotError::Incomplete);
             }
             for entry in it

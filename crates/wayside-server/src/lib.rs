@@ -13,6 +13,7 @@ mod brokers;
 mod certificates;
 mod cluster;
 mod console;
+mod courtesy;
 mod demo;
 mod edge;
 mod evidence;

@@ -10,6 +10,7 @@ use wayside_model::suggest::{list, quote};
 use wayside_runtime::live::{self, Budget, Compiled, Form, Status, Subscription, Work};
 
 use crate::app::App;
+use crate::courtesy::courteously;
 use crate::refusal::{Answer, Refusal, Remark};
 use crate::settings::Limits;
 use crate::store::{StoredSubscription, Version, Wanted};
@@ -68,16 +69,19 @@ pub fn doubts(compiled: &Compiled, stream: &Stream) -> Vec<Diagnostic> {
     all
 }
 
-/// Refuses what a live stream would stop at once, since its other rules would have to wait for that.
-/// One shard's budget says nothing of what a cluster can take.
+/// Refuses what would hold up the stream's other rules, as what a live stream would stop at once does.
 fn audition(app: &App, stream: &Stream, compiled: &Compiled) -> Answer<()> {
-    let is_live = stream.settings().clock == Clock::Live;
-    if !is_live || app.crew.is_some() {
+    if let Some(crew) = &app.crew {
+        // One shard's budget says nothing of what a cluster can take.
+        return crew.check_uploads(compiled).map_err(|it| Refusal::unavailable(it.to_string()));
+    }
+    if stream.settings().clock == Clock::Recorded || !compiled.relates_agents() {
         return Ok(());
     }
     // After the seal, there may be only the few events of the trackers that are ahead.
     let Status { seal, newest, .. } = stream.status();
-    match live::audition(&app.folder.stream(stream.number)?, compiled, seal.min(newest))? {
+    let folder = app.folder.stream(stream.number)?;
+    match courteously(|| live::audition(&folder, compiled, seal.min(newest)))? {
         Some(why) => Err(Refusal::not_understood(format!("on the stream's latest events, {why}"))),
         None => Ok(()),
     }

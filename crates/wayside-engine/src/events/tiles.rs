@@ -24,11 +24,10 @@ use super::scene::{Scene, ScenePlan};
 use super::sight::{Bounds, Sight, find_near};
 use super::watch::{Pose, Sightings, WatchPlan};
 use super::{Share, StreamPlan};
+use crate::meter::Meter;
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 
-/// In metres. A longer reach needs tiles so large that a city would be on one shard.
-const LONGEST_REACH: f64 = 1000.0;
 /// In metres. With a shorter one, the halo is mostly how far partners are carried.
 const SHORTEST_REACH: f64 = 64.0;
 
@@ -40,8 +39,8 @@ pub struct TilePlan {
     pub transition: usize,
     reach: f64,
     side: f64,
-    /// What the steps ask for: a view, its filter and bounds.
-    searches: Vec<(usize, Option<usize>, Bounds)>,
+    /// What the steps ask for: each one's transition, and a view, its filter and bounds.
+    searches: Vec<(usize, usize, Option<usize>, Bounds)>,
 }
 
 impl TilePlan {
@@ -51,8 +50,8 @@ impl TilePlan {
     }
 }
 
-/// Marks the scenes that need only near partners. A tile is `reaches` times the reach wide.
-pub fn plan_tiles(streams: &mut [StreamPlan], reaches: f64) -> Vec<TilePlan> {
+/// Marks the scenes that need only partners within `longest`. A tile is `reaches` times the reach wide.
+pub fn plan_tiles(streams: &mut [StreamPlan], reaches: f64, longest: f64) -> Vec<TilePlan> {
     let mut plans = Vec::new();
     for (index, watch) in streams[0].watches.iter().enumerate() {
         let is_user = |scene: &ScenePlan| scene.watch == (0, index);
@@ -64,17 +63,19 @@ pub fn plan_tiles(streams: &mut [StreamPlan], reaches: f64) -> Vec<TilePlan> {
             continue;
         };
         let stage_plan = &streams[0].stages[stage];
-        let sights =
-            stage_plan.sites.iter().flat_map(|site| &site.ties).flat_map(|tie| match &tie.among {
+        let sights = stage_plan.sites.iter().flat_map(|site| {
+            let sights = site.ties.iter().flat_map(|tie| match &tie.among {
                 Among::Partners(partners) if partners.scene == scene => &partners.sights[..],
                 _ => &[],
             });
-        let near = |sight: &Sight| match *sight {
-            Sight::Near(view, filter, bounds) => Some((view, filter, bounds)),
+            sights.map(|sight| (site.transition, sight))
+        });
+        let near = |(step, sight): (usize, &Sight)| match *sight {
+            Sight::Near(view, filter, bounds) => Some((step, view, filter, bounds)),
             _ => None,
         };
         let reach = stage_plan.scenes[scene].views.iter().map(|it| it.reach).fold(0.0, f64::max);
-        let searches = sights.map(near).collect::<Option<_>>().filter(|_| reach <= LONGEST_REACH);
+        let searches = sights.map(near).collect::<Option<_>>().filter(|_| reach <= longest);
         let (transition, side) = (watch.transition, reaches * reach.max(SHORTEST_REACH));
         plans.extend(searches.map(|searches| TilePlan {
             stage,
@@ -191,7 +192,13 @@ impl Tiles {
     }
 
     /// Ends an epoch. Gives shards the partners that their leads may have, for each instant.
-    pub fn search(&mut self, tiles: &TilePlan, plan: &Plan, seal: Time) -> Vec<(usize, Sightings)> {
+    pub fn search(
+        &mut self,
+        tiles: &TilePlan,
+        plan: &Plan,
+        seal: Time,
+        meter: &mut Meter,
+    ) -> Vec<(usize, Sightings)> {
         let (scene_plan, lists) = (tiles.parts(plan).0, std::mem::take(&mut self.received));
         let (mut answers, mut leads) = (Vec::new(), Vec::new());
         let mut done = vec![0; lists.len()];
@@ -207,7 +214,7 @@ impl Tiles {
                 leads.clear();
                 leads.extend(due.filter(|&index| self.is_ours(from.list[index].pose.point)));
                 self.counts.leads += leads.len() as u64;
-                let found = self.partners(tiles, plan, from, &mut leads);
+                let found = self.partners(tiles, plan, from, &mut leads, meter);
                 self.counts.partners += found.list.len() as u64;
                 if !found.list.is_empty() {
                     answers.push((from.shard, found.only_for(now)));
@@ -231,6 +238,7 @@ impl Tiles {
         plan: &Plan,
         from: &Sightings,
         mut leads: &mut [usize],
+        meter: &mut Meter,
     ) -> Sightings {
         let (scene, scene_plan) = (&mut self.scene, tiles.parts(plan).0);
         let has_shortlists = scene_plan.views.len() == 1 && !leads.is_empty();
@@ -250,9 +258,12 @@ impl Tiles {
             if has_shortlists {
                 scene.use_shortlist(0, &self.shortlists[position..]);
             }
-            for (view, filter, bounds) in &tiles.searches {
-                scene.look(scene_plan, *view);
-                find_near(scene, (*view, *filter, bounds), &mut found);
+            for (step, view, filter, bounds) in &tiles.searches {
+                if meter.spend(*step, 0) {
+                    scene.look(scene_plan, *view);
+                    meter.spend(*step, 2 * scene.near(*view).0.len());
+                    find_near(scene, (*view, *filter, bounds), &mut found);
+                }
             }
             for number in found.drain(..) {
                 self.told.resize(self.told.len().max(number as usize + 1), 0);

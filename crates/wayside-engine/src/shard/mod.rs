@@ -144,7 +144,7 @@ impl Shard {
     fn search_tiles(&mut self, seal: Time) -> Output {
         let (plan, mut output) = (self.plan.clone(), Output::default());
         for (index, tiles) in plan.tiles.iter().enumerate() {
-            for (shard, partners) in self.tiles[index].search(tiles, &plan, seal) {
+            for (shard, partners) in self.tiles[index].search(tiles, &plan, seal, &mut self.meter) {
                 let (transition, load) = (tiles.transition, Load::Sightings(partners.into()));
                 self.post(Parcel { shard, round: 2, transition, load }, &mut output);
             }

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use wayside_model::event::Event;
 
 use super::Shard;
-use crate::budget::Tenant;
 use crate::epoch::Epoch;
 use crate::events::{Share, Stream, TileCounts};
-use crate::meter::Meter;
 use crate::places::State;
 use crate::plan::Plan;
 use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
@@ -60,13 +58,17 @@ impl Shard {
         Epoch { slices: Vec::new(), seal: self.seal, is_last: false }
     }
 
-    /// From now on its rules are held to their budgets, for the work of this shard alone.
-    pub fn set_tenants(&mut self, tenants: &[Tenant], before: &Meter) {
-        self.meter = Meter::new(&self.plan, tenants, before);
-    }
-
     /// Only between epochs.
     pub fn snapshot(&self) -> Vec<u8> {
+        self.save().into_bytes()
+    }
+
+    /// As restoring its snapshot to another plan would give, for a shard that is the only one.
+    pub(crate) fn carry_over(&self, plan: Arc<Plan>) -> Result<Shard, SnapshotError> {
+        Shard::inherit(plan, 0, 1, &Inheritance::from(vec![self.save()], 0, 1)?)
+    }
+
+    fn save(&self) -> Snapshot {
         let Share { index: shard, count: shards } = self.share;
         let transitions = self.plan.net.transitions.iter().enumerate().skip(1);
         let left_out =
@@ -88,7 +90,7 @@ impl Shard {
         for (state, transition) in self.states.iter().zip(&self.plan.net.transitions) {
             state.iter().for_each(|state| state.save(transition, &mut snapshot));
         }
-        snapshot.into_bytes()
+        snapshot
     }
 
     /// From the snapshots of all the shards before, however many they were. The plan may have
@@ -99,17 +101,25 @@ impl Shard {
         count: usize,
         snapshots: &[Vec<u8>],
     ) -> Result<Shard, SnapshotError> {
-        let inheritance = Inheritance::new(snapshots, index, count)?;
+        Shard::inherit(plan, index, count, &Inheritance::new(snapshots, index, count)?)
+    }
+
+    fn inherit(
+        plan: Arc<Plan>,
+        index: usize,
+        count: usize,
+        inheritance: &Inheritance,
+    ) -> Result<Shard, SnapshotError> {
         let mut shard = Shard::new(plan.clone(), index, count);
         (shard.seal, shard.arrived) = (inheritance.seal, inheritance.arrived);
         for (stream, stream_plan) in shard.streams.iter_mut().zip(&plan.streams) {
-            stream.load(&plan, stream_plan, &inheritance)?;
+            stream.load(&plan, stream_plan, inheritance)?;
         }
         for (tiles, tile_plan) in shard.tiles.iter_mut().zip(&plan.tiles) {
-            tiles.load(tile_plan, &plan, &inheritance)?;
+            tiles.load(tile_plan, &plan, inheritance)?;
         }
         for (state, transition) in shard.states.iter_mut().zip(&plan.net.transitions) {
-            state.iter_mut().try_for_each(|state| state.load(transition, &inheritance))?;
+            state.iter_mut().try_for_each(|state| state.load(transition, inheritance))?;
         }
         Ok(shard)
     }

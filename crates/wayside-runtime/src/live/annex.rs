@@ -7,7 +7,7 @@
 //! Invariant: only the segment that an annex is named after refers to it, so the two go together.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -53,7 +53,12 @@ impl Spot {
             bytes.reserve(self.length as usize);
             file.take(self.length).read_to_end(&mut bytes)
         });
-        read.map_err(failed("read", &path))?;
+        read.map_err(|cause| match cause.kind() {
+            ErrorKind::NotFound => {
+                unusable(&path, "it is missing; put it back, or restore a backup")
+            }
+            _ => failed("read", &path)(cause),
+        })?;
         HEADER.strip(&head, &path)?;
         frame(&bytes).and_then(|body| postcard::from_bytes(body).ok()).ok_or_else(|| {
             unusable(&path, &format!("it is damaged from byte {}; restore a backup", self.offset))

@@ -1,12 +1,10 @@
 //! Runs rules over a stream's kept log, as `run` would over the same events in a file.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
 use wayside_engine::{Budget, Ensemble, Epoch, Meter, Options, Plan, Tenant};
-use wayside_lang::program::Rule;
 use wayside_model::batch::Batch;
 use wayside_model::matches::Match;
 use wayside_model::schema::Layout;
@@ -14,7 +12,7 @@ use wayside_model::time::{Duration, Time};
 
 use super::entry::Events;
 use super::kept::Kept;
-use super::subscription::{Compiled, Found, zone_variables};
+use super::subscription::{Compiled, Found};
 use crate::sort::Sorter;
 use crate::{RunError, Sequencer, Settings};
 
@@ -29,8 +27,8 @@ pub struct Trial {
 impl Trial {
     /// `rules` is how many the plan has.
     pub fn new(plan: Arc<Plan>, rules: usize, budget: Budget) -> Trial {
-        let mut shards = Ensemble::new(plan, 1);
-        shards.set_tenants(&[Tenant { rules, budget }], &Meter::default());
+        let mut shards = Ensemble::new(plan.clone(), 1);
+        *shards.meter() = Meter::new(&plan, &[Tenant { rules, budget }]);
         Trial { shards, budget }
     }
 
@@ -74,14 +72,9 @@ pub fn replay(
     give(sequencer.finish())
 }
 
-/// Tries rules that relate agents on the events just before `newest`, to spare the stream's other rules
-/// the wait for their stop. Gives the complaint if they would be stopped. The cost of any others grows
-/// no faster than the events do.
+/// Tries rules on the events just before `newest`. Gives the complaint if they would be stopped.
 pub fn audition(folder: &Path, draft: &Compiled, newest: Time) -> Result<Option<String>, RunError> {
-    let relates_agents = |rule: &Arc<Rule>| {
-        rule.variables.len() > 1 + BTreeSet::from_iter(zone_variables(rule)).len()
-    };
-    if draft.form.is_none() || !draft.program.rules.iter().any(relates_agents) {
+    if draft.form.is_none() {
         return Ok(None);
     }
     let plan = Plan::new(&draft.program, Options::default());

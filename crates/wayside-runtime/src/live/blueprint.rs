@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use wayside_engine::{Budget, Options, Plan, Tenant};
+use wayside_engine::{Budget, Meter, Options, Plan, Tenant};
 use wayside_lang::net::{History, Net};
 use wayside_model::matches::Match;
 use wayside_model::time::Time;
@@ -12,6 +12,10 @@ use wayside_model::time::Time;
 use super::entry::Form;
 use super::subscription::{Compiled, Found};
 use crate::RunError;
+
+/// In metres. A search by tile looks round every agent, whatever else a rule asks of its lead. Over a
+/// longer reach, that would cost a choosy rule far more than it does on one shard.
+const TILE_REACH: f64 = 300.0;
 
 #[derive(Clone)]
 pub struct Resident {
@@ -50,7 +54,11 @@ pub struct Blueprint {
     /// Its order's.
     pub(crate) number: u64,
     pub(crate) plan: Arc<Plan>,
+    /// With a tenant for each resident, and nothing spent.
+    pub(crate) meter: Arc<Meter>,
     pub(crate) residents: Vec<Resident>,
+    /// The residents', together, so that a search stays in the cache.
+    numbers: Vec<u64>,
     /// By a rule's position in the net: that of its resident, and its own there.
     pub(super) owners: Vec<(u32, u32)>,
 }
@@ -72,26 +80,25 @@ impl Order {
             fields.extend(compiled.program.layout().fields);
         }
         let usual = History::usual();
-        let options =
-            Options { keeps_previous: true, standing: Some(usual), tiles, ..Options::default() };
+        let options = Options {
+            keeps_previous: true,
+            standing: Some(usual),
+            tiles,
+            tile_reach: TILE_REACH,
+            ..Options::default()
+        };
         let (net, layout) = (Net::new(&rules, form.intervals), form.layout(Vec::from_iter(fields)));
-        Blueprint {
-            number,
-            plan: Plan::shared(net, layout, usual.forget, options),
-            residents,
-            owners,
-        }
+        let plan = Plan::shared(net, layout, usual.forget, options);
+        let tenant = |it: &Resident| Tenant { rules: it.compiled.rules(), budget: it.budget };
+        let meter = Meter::new(&plan, &Vec::from_iter(residents.iter().map(tenant))).into();
+        let numbers = residents.iter().map(Resident::number).collect();
+        Blueprint { number, plan, meter, residents, numbers, owners }
     }
 }
 
 impl Blueprint {
-    pub(crate) fn tenants(&self) -> Vec<Tenant> {
-        let tenant = |it: &Resident| Tenant { rules: it.compiled.rules(), budget: it.budget };
-        self.residents.iter().map(tenant).collect()
-    }
-
     pub(crate) fn position(&self, number: u64) -> Option<usize> {
-        self.residents.binary_search_by_key(&number, Resident::number).ok()
+        self.numbers.binary_search(&number).ok()
     }
 
     pub(super) fn found(&self, found: Match) -> Found {

@@ -58,14 +58,15 @@ impl Host for Alone {
     }
 
     fn adopt(&mut self, net: &Blueprint, snapshots: &[Vec<u8>]) -> Result<Box<dyn Send>, RunError> {
-        let (own, plan) = (self.shards.as_ref().map(Ensemble::snapshot), net.plan.clone());
-        let mut shards = match own.as_deref().unwrap_or(snapshots) {
-            [] => Ensemble::new(plan, 1),
-            snapshots => Ensemble::restore(plan, 1, snapshots)
-                .map_err(|why| unusable(&self.folder, &why.to_string()))?,
+        let plan = net.plan.clone();
+        let shards = match (&self.shards, snapshots) {
+            (Some(old), _) => old.carry_over(plan),
+            (None, []) => Ok(Ensemble::new(plan, 1)),
+            (None, snapshots) => Ensemble::restore(plan, 1, snapshots),
         };
-        let before = self.shards.as_mut().map(|it| std::mem::take(it.meter()));
-        shards.set_tenants(&net.tenants(), &before.unwrap_or_default());
+        let mut shards = shards.map_err(|why| unusable(&self.folder, &why.to_string()))?;
+        *shards.meter() =
+            net.meter.after(self.shards.as_mut().map_or(&Default::default(), |it| it.meter()));
         Ok(Box::new(self.shards.replace(shards)))
     }
 

@@ -15,6 +15,9 @@ const REMEMBERED: usize = 4096;
 /// Every sender with a backlog is taken to deliver at least this often.
 const ROUND: Duration = Duration::SECOND;
 
+/// Longer than a source that works takes between two looks, so that it delays no alert.
+const LEEWAY: Duration = Duration(250);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
     /// Time follows the wall clock, whether events come or not.
@@ -90,12 +93,14 @@ pub struct Judge {
     pub timing: Timing,
     pub past: Past,
     pub last_arrival: Option<Time>,
+    /// By the wall clock, until when the slowest source has delivered all that it had.
+    pub heard: Option<Time>,
     catch_up: Option<CatchUp>,
 }
 
 impl Judge {
     pub fn new(timing: Timing, past: Past, now: Time) -> Judge {
-        let mut judge = Judge { timing, last_arrival: None, catch_up: None, past };
+        let mut judge = Judge { timing, last_arrival: None, heard: None, catch_up: None, past };
         judge.begin_catch_up(now);
         judge
     }
@@ -114,9 +119,14 @@ impl Judge {
     pub fn next_seal(&mut self, now: Time) -> Option<Time> {
         let front = match self.timing.clock {
             Clock::Recorded => self.past.newest,
-            Clock::Live => self.reached(now).min(now),
+            Clock::Live => self.reached(now).min(self.vouched(now)),
         };
         Some((front - self.timing.lateness).just_before()).filter(|&seal| seal > self.past.seal)
+    }
+
+    /// Time runs only a little ahead of a source that may have more to tell.
+    fn vouched(&self, now: Time) -> Time {
+        self.heard.map_or(now, |it| now.min(it + LEEWAY.min(Duration(self.timing.lateness.0 / 2))))
     }
 
     fn reached(&mut self, now: Time) -> Time {

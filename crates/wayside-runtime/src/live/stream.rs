@@ -249,6 +249,16 @@ impl LiveStream {
         Ok(is_news.then_some(Fired { matches, seal: self.runner.seal, stops }))
     }
 
+    /// A live clock waits for a source that has delivered all that it had at this time, and no more.
+    pub fn set_heard(&mut self, heard: Option<Time>) {
+        self.judge.heard = heard;
+    }
+
+    /// As [`Work::CatchUp`].
+    pub fn catch_up(&mut self, now: Time) {
+        self.judge.begin_catch_up(now);
+    }
+
     /// By a live clock, when the next event that waits can be sealed.
     pub fn next_due(&self) -> Option<Time> {
         Some(self.runner.waiting.earliest()? + self.judge.timing.lateness + Duration(1))

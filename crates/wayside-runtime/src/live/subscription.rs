@@ -1,5 +1,6 @@
 //! One user's rules on one stream, compiled against that user's uploads and no other file.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -135,6 +136,12 @@ impl Compiled {
         self.program.rules.len()
     }
 
+    /// The cost of any other rules grows no faster than the events do.
+    pub fn relates_agents(&self) -> bool {
+        let zones = |rule| BTreeSet::from_iter(zone_variables(rule)).len();
+        self.program.rules.iter().any(|rule| rule.variables.len() > 1 + zones(rule))
+    }
+
     pub fn program(&self) -> &Program {
         &self.program
     }
@@ -176,7 +183,7 @@ impl Compiled {
     }
 }
 
-pub(super) fn zone_variables(rule: &Rule) -> Vec<usize> {
+fn zone_variables(rule: &Rule) -> Vec<usize> {
     let ties = rule.pattern.steps(true).into_iter().flat_map(|step| &step.ties);
     ties.filter(|tie| matches!(tie.among, Among::Zones(..))).map(|tie| tie.var).collect()
 }

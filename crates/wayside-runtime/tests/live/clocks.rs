@@ -111,3 +111,20 @@ fn what_is_before_the_stored_matches_is_late_after_a_restart() {
     assert_eq!(rig.work(events("n", &[("a", 5, "1")])).accepted, 0);
     assert_eq!(rig.seen(), ["1 10 a"]);
 }
+
+#[test]
+fn time_waits_for_a_source_that_may_have_more() {
+    let mut rig = Rig::new(Timing::default(), at(0));
+    rig.put(1, LOST);
+    rig.work(report("a", 0));
+    rig.stream.set_heard(Some(at(3)));
+    rig.wait_until(20);
+    assert_eq!(rig.stream.status().seal, at(1) + Duration(249));
+    assert_eq!(rig.work(report("a", 4)).accepted, 1);
+    rig.stream.set_heard(Some(at(20)));
+    rig.fire();
+    assert_eq!(
+        (rig.seen(), rig.stream.status().seal),
+        (vec!["1 9 a".into()], at(18).just_before())
+    );
+}

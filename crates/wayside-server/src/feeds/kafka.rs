@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use tokio::task::JoinHandle;
+use tracing::warn;
 use wayside_model::time::Time;
 use wayside_runtime::live::Receipt;
 
@@ -23,12 +25,20 @@ use crate::times::now;
 const IDLE_MILLISECONDS: i32 = 100;
 /// Without a backlog, records gather for so long, to share a sync.
 const ROUND: Duration = Duration::from_millis(10);
+const STORE_AGAIN_AFTER: Duration = Duration::from_secs(5);
 const LOOK_FOR_PARTITIONS_EVERY: Duration = Duration::from_secs(5);
 
 pub async fn attend(intake: &Intake, settings: &KafkaFeed) -> Result<Infallible, String> {
     let readers = Readers::open(intake, settings).await?;
-    let mut reader =
-        Reader { intake, readers, offsets: BTreeMap::new(), ripe: None, limit: Time::MAX };
+    let mut reader = Reader {
+        intake,
+        readers,
+        offsets: BTreeMap::new(),
+        ripe: None,
+        limit: Time::MAX,
+        fetched: Time::MIN,
+        storing: None,
+    };
     loop {
         reader.add_partitions(settings).await?;
         let looked = Instant::now();
@@ -52,6 +62,9 @@ struct Reader<'a> {
     ripe: Option<Time>,
     /// How far the partition has got that is furthest behind. `Time::MAX` if none has a backlog.
     limit: Time,
+    /// When the last fetch began.
+    fetched: Time,
+    storing: Option<JoinHandle<()>>,
 }
 
 impl Reader<'_> {
@@ -65,7 +78,10 @@ impl Reader<'_> {
         let all = self.readers.run(|_| Errand::Add(self.offsets.clone(), beginning)).await?;
         let is_missing = all.iter().all(|it| it.offsets.is_empty());
         self.take_news(all).await?;
-        self.store_offsets().await?;
+        if self.intake.position().is_none() {
+            // Otherwise a restart would look for the latest again, and pass over what has come since.
+            self.intake.store_position(Position::Offsets(self.offsets.clone())).await?;
+        }
         if is_missing { Err(missing_topic(&settings.topic)) } else { Ok(()) }
     }
 
@@ -85,8 +101,24 @@ impl Reader<'_> {
         Ok(())
     }
 
-    async fn store_offsets(&self) -> Result<(), String> {
-        self.intake.store_position(Position::Offsets(self.offsets.clone())).await
+    /// Reading goes on while the database is slow or away. Old offsets only make records come again.
+    fn store_offsets(&mut self) {
+        let position = Position::Offsets(self.offsets.clone());
+        let is_free = self.storing.as_ref().is_none_or(JoinHandle::is_finished);
+        if is_free && self.intake.position().as_ref() != Some(&position) {
+            let intake = Intake::new(&self.intake.app, &self.intake.feed, false);
+            self.storing = Some(tokio::spawn(async move {
+                if let Err(fault) = intake.store_position(position).await {
+                    warn!(
+                        stream = intake.feed.stream.name,
+                        feed = intake.feed.name,
+                        fault,
+                        "a feed reads on"
+                    );
+                    tokio::time::sleep(STORE_AGAIN_AFTER).await;
+                }
+            }));
+        }
     }
 
     async fn round(&mut self) -> Result<(), String> {
@@ -94,6 +126,7 @@ impl Reader<'_> {
         let wait = if ripe.is_none() && limit == Time::MAX { IDLE_MILLISECONDS } else { 0 };
         let settings = serde_json::to_string(&*stream.settings()).map_err(|it| it.to_string())?;
         let fetch = |_| Errand::Fetch { settings: settings.clone(), limit, wait };
+        let before = std::mem::replace(&mut self.fetched, now());
         self.take_news(self.readers.run(fetch).await?).await?;
 
         let timing = stream.settings().timing();
@@ -101,11 +134,16 @@ impl Reader<'_> {
         if is_lagging && !stream.status().is_catching_up {
             catch_up(stream).await;
         }
+        let front = self.limit;
         if let Some(ripe) = ripe {
             // The stream sets those aside that are too far ahead, so they make nothing late.
-            self.commit(self.limit.min(ripe), now() + timing.future).await?;
+            self.commit(front.min(ripe), now() + timing.future).await?;
         }
-        self.store_offsets().await
+        // What this round fetched is held for the next, so all is delivered only up to the one before.
+        let delivered = if self.ripe.is_none() { self.fetched } else { before.min(limit) };
+        stream.vouch(self.intake.feed.number, Some(delivered.min(front)));
+        self.store_offsets();
+        Ok(())
     }
 
     async fn commit(&mut self, until: Time, horizon: Time) -> Result<(), String> {

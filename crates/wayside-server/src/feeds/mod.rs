@@ -98,6 +98,7 @@ fn halt(app: &App, old: &Feed, keeps_position: bool) {
             mqtt::end_session(app, old).await;
         }
     });
+    old.stream.vouch(old.number, None);
     app.metrics.feed_up.remove(&old.labels());
 }
 

@@ -11,6 +11,7 @@ use wayside_runtime::live;
 
 use super::caller::Caller;
 use super::matches::{optional_time, page_size, verbatim};
+use crate::courtesy::courteously;
 use crate::refusal::{Answer, Refusal, Remark};
 use crate::store::Role;
 use crate::subscriptions::{compile_new, warnings};
@@ -55,8 +56,9 @@ pub async fn backtest(
     let run = caller.run(move |Caller { app, user, account }| {
         let (_permit, draft) = (permit, compile_new(app, user.number, (0, 0), &source, form)?);
         Refusal::check_quota("rules", draft.rules() as u64, account.limits.rules)?;
-        let (found, total) =
-            live::backtest(&app.folder.stream(stream.number)?, &draft, range, limit)?;
+        let (found, total) = courteously(|| {
+            live::backtest(&app.folder.stream(stream.number)?, &draft, range, limit)
+        })?;
         let matches = verbatim(found.into_iter().map(|it| it.json))?;
         Ok(Json(Backtest { matches, total, warnings: warnings(&draft, &stream, &source) }))
     });

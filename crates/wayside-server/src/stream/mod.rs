@@ -6,6 +6,7 @@ mod planner;
 mod receipts;
 mod settings;
 mod storer;
+mod watch;
 mod worker;
 
 use std::collections::HashMap;
@@ -44,6 +45,9 @@ pub struct Stream {
     settings: Mutex<StreamSettings>,
     report: Mutex<Report>,
     backlog: Backlog,
+    /// By feed, until when it has delivered all that its source had.
+    heard: Mutex<HashMap<u64, Time>>,
+
     /// Bounded by `places`, except for changes, of which each user has one under way at most.
     queue: mpsc::Sender<Job>,
     /// By user, so that nobody's slow or many requests keep out another's.
@@ -105,6 +109,7 @@ impl Stream {
             settings: settings.into(),
             report: report.into(),
             backlog: Backlog::default(),
+            heard: Mutex::default(),
             queue,
             places: Mutex::default(),
             capacity,
@@ -145,6 +150,16 @@ impl Stream {
 
     pub fn why_stopped(&self, subscription: u64) -> Option<String> {
         lock(&self.report).stopped.get(&subscription).cloned()
+    }
+
+    /// A live clock waits for a feed that says how far it has got. With `None` it has ended.
+    pub fn vouch(&self, feed: u64, until: Option<Time>) {
+        let mut heard = lock(&self.heard);
+        if let Some(until) = until.map(|it| heard.get(&feed).map_or(it, |&before| before.max(it))) {
+            heard.insert(feed, until);
+        } else {
+            heard.remove(&feed);
+        }
     }
 
     /// Taken before a large body is read, so that the queue bounds the memory that bodies take too.

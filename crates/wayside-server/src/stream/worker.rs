@@ -10,11 +10,13 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use tracing::{error, info, warn};
+use wayside_model::time::Time;
 use wayside_runtime::RunError;
 use wayside_runtime::live::{LiveStream, Receipt, Subscription, Work};
 
 use super::planner::Planner;
 use super::storer::{Storer, Task, not_stored};
+use super::watch::Watch;
 use super::{Clock, Health, Job, State, Stream, Ticket, memory, receipts};
 use crate::app::App;
 use crate::lock;
@@ -25,6 +27,8 @@ use crate::times::now;
 
 /// How often a live clock seals, unless an event is due sooner.
 const TICK: Duration = Duration::from_millis(5);
+/// The same on a cluster, where each seal wakes every process.
+const CLUSTER_TICK: Duration = Duration::from_millis(50);
 /// How often an idle recorded stream wakes, and a failing one tries again.
 const SLOW_TICK: Duration = Duration::from_millis(250);
 const CHECKPOINT_RETRY: Duration = Duration::from_secs(5);
@@ -50,6 +54,7 @@ pub struct Worker {
     log_fault: Option<String>,
     net_fault: Option<String>,
     last_checkpoint: Instant,
+    watch: Watch,
     state: State,
 }
 
@@ -70,6 +75,7 @@ impl Worker {
             log_fault: None,
             net_fault: None,
             last_checkpoint: Instant::now(),
+            watch: Watch::default(),
             state: State::Ok,
         };
         worker.advance();
@@ -112,7 +118,14 @@ impl Worker {
             return SLOW_TICK;
         }
         let until_due = self.live.next_due().map(|due| (due - now()).0).filter(|&it| it >= 0);
-        until_due.map_or(TICK, |it| Duration::from_millis(it.max(1) as u64).min(TICK))
+        let tick =
+            if self.app.crew.is_some() && !self.planner.is_busy() { CLUSTER_TICK } else { TICK };
+        until_due.map_or(tick, |it| Duration::from_millis(it.max(1) as u64).min(tick))
+    }
+
+    /// For whatever may move the seal.
+    fn now(&mut self) -> Time {
+        self.watch.look(&self.stream, &mut self.live)
     }
 
     fn handle(&mut self, work: Vec<(Work, Ticket)>) {
@@ -178,7 +191,8 @@ impl Worker {
         }
         let unstored = self.stream.backlog.fault().filter(|_| !self.is_live);
         self.net_fault.clone().or(unstored).map_or(Ok(()), Err)?;
-        let outcomes = self.live.commit(work, now()).map_err(|it| it.to_string());
+        let now = self.now();
+        let outcomes = self.live.commit(work, now).map_err(|it| it.to_string());
         self.log_fault = outcomes.as_ref().err().cloned();
         outcomes
     }
@@ -196,18 +210,20 @@ impl Worker {
     }
 
     fn run_net(&mut self) -> Result<(), RunError> {
+        self.app.crew.iter().try_for_each(|it| it.check())?;
         if self.net_fault.is_some() {
             // What was refused meanwhile must not be late when it comes again.
-            self.live.commit(vec![Work::CatchUp], now())?;
+            self.live.catch_up(now());
         }
         if self.is_behind {
             self.reconcile()?;
         }
-        if let Some(fired) = self.live.fire(now())? {
+        let now = self.now();
+        if let Some(fired) = self.live.fire(now)? {
             self.has_stopped_some |= !fired.stops.is_empty();
             self.storer.send(Task::Store(fired));
         }
-        if self.live.sweep(now())? {
+        if self.live.sweep(now)? {
             memory::give_back();
         }
         self.planner.replace_net(&mut self.live)

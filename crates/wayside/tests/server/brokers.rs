@@ -4,6 +4,8 @@
 mod cluster;
 #[cfg(feature = "kafka")]
 mod kafka;
+#[cfg(feature = "kafka")]
+mod kafka_cluster;
 mod mosquitto;
 mod mqtt;
 

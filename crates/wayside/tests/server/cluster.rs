@@ -121,6 +121,21 @@ fn a_signal_to_any_process_stops_all_and_a_silent_one_is_lost() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
+fn a_search_by_tile_is_paid_for() {
+    let postgres = Postgres::new();
+    let server = Server::on_cluster(
+        Others::some(),
+        &(postgres.add("w") + "[limits]\nwork_per_second = 200000"),
+    );
+    // Nobody is its lead, so only the tiles have work with it.
+    server.admin.subscribe("r", "rule r each a, b when a(n = 1 and distance(b) < 200 m)");
+    let rows = (0..1000).map(|it| format!("v{it},0,{},{},0\n", it % 40, it / 40));
+    server.admin.play(&format!("id,time,x,y,n\n{}", String::from_iter(rows)));
+    assert_eq!(server.admin.get("/v1/streams/s/rules/r").is(200)["state"], "stopped");
+}
+
+#[test]
 fn processes_that_cannot_serve_together_all_say_why() {
     let remote = "database = 'postgres://127.0.0.1:1/none'\n";
     let broker = "[brokers.b]\nurl = 'kafka://127.0.0.1:1'";

@@ -79,6 +79,18 @@ fn after_a_restart_time_waits_for_the_backlog() {
 }
 
 #[test]
+fn after_a_stall_time_waits_for_the_backlog() {
+    let server = live(r#"{"lateness": "0.3 s", "catch_up": "1 h"}"#, "rule seen each v when v()");
+    report(&server, &[("a", 0)]);
+    server.send_signal("STOP");
+    let meanwhile = crate::feeds::now() + 200;
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    server.send_signal("CONT");
+    eventually(|| (server.admin.health()["state"] == "catching_up").then_some(()));
+    assert_eq!(server.admin.send(&format!("id,time\nb,{meanwhile}\n"))["accepted"], 1);
+}
+
+#[test]
 fn a_rule_that_joins_a_large_net_sees_what_is_sent_after_the_reply() {
     let many =
         String::from_iter((0..1000).map(|n| format!("rule r{n} each v when v(id = \"x{n}\")\n")));

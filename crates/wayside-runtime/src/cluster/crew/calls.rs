@@ -19,6 +19,8 @@ const PART_BYTES: usize = 1 << 20;
 #[derive(Serialize, Deserialize)]
 pub enum Question {
     Plan(Sketch),
+    /// Whether these files of uploads can be read.
+    Uploads(Vec<String>),
     Server(Bytes),
     /// For process 0, from one that has been told to stop.
     Stop,
@@ -78,6 +80,7 @@ impl Crew {
     fn answer(&self, question: &Question) -> Result<Vec<u8>, RunError> {
         match question {
             Question::Plan(sketch) => Ok(encode(&self.plan_from(sketch))),
+            Question::Uploads(files) => Ok(encode(&self.open_uploads(files))),
             Question::Server(bytes) => (self.attendant)(&bytes.0),
             Question::Stop => {
                 self.cluster

@@ -67,7 +67,7 @@ impl Host for Conductor {
             shares.iter_mut().zip(parts).for_each(|(share, part)| share.push(Bytes(part)));
         }
         self.give(shares.into_iter().map(|share| Task::Adopt(net.number, share)))?;
-        let meter = Meter::new(&net.plan, &net.tenants(), &self.meter);
+        let meter = net.meter.after(&self.meter);
         Ok(Box::new(std::mem::replace(&mut self.meter, meter)))
     }
 

@@ -165,7 +165,7 @@ impl Hand<'_> {
             [] => Shard::new(plan.clone(), index, count),
             snapshots => Shard::restore(plan.clone(), index, count, snapshots).map_err(damaged)?,
         };
-        shard.set_tenants(&blueprint.tenants(), old.map_or(&Default::default(), |it| &it.meter));
+        shard.meter = blueprint.meter.after(old.map_or(&Default::default(), |it| &it.meter));
         Ok(Net { plan, shard })
     }
 

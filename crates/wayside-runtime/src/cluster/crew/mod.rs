@@ -132,6 +132,11 @@ impl Crew {
         )
     }
 
+    /// Fails once the cluster has ended.
+    pub fn check(&self) -> Result<(), RunError> {
+        self.cluster.board.check().map_err(|_| self.cluster.ending())
+    }
+
     /// Blocks until that process has answered, or the cluster has ended.
     pub fn ask<A: DeserializeOwned>(
         &self,

@@ -1,6 +1,7 @@
 //! Has every process plan the same net, before any hand goes over to it.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::RunError;
 use crate::cluster::link::lock;
 use crate::cluster::start::tiles_for;
 use crate::live::blueprint::Resident;
-use crate::live::{Blueprint, Form, Order, Subscription};
+use crate::live::{Blueprint, Compiled, Form, Order, Subscription};
 
 /// An order, with its rules as text.
 #[derive(Serialize, Deserialize)]
@@ -42,6 +43,26 @@ impl Plans {
 }
 
 impl Crew {
+    /// Before rules are taken, since a process that cannot compile them would stop their stream.
+    pub fn check_uploads(&self, compiled: &Compiled) -> Result<(), RunError> {
+        let question =
+            Question::Uploads(compiled.uploads().iter().map(|it| it.1.clone()).collect());
+        for process in (1..self.processes()).filter(|_| !compiled.uploads().is_empty()) {
+            self.call::<Result<(), String>>(process, &question)?.map_err(|why| {
+                RunError::Cluster {
+                    status: 1,
+                    message: format!("process {process} cannot read an upload: {why}"),
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn open_uploads(&self, files: &[String]) -> Result<(), String> {
+        let open = |file| File::open(self.shared.uploads.join(file)).map(drop);
+        files.iter().try_for_each(open).map_err(|why| why.to_string())
+    }
+
     pub(super) fn plan_everywhere(&self, stream: u64, order: Order) -> Result<Blueprint, RunError> {
         let text = |it: &Resident| (it.compiled.subscription.clone(), it.activated, it.budget);
         let residents = order.residents.iter().map(text).collect();

@@ -7,28 +7,25 @@ use super::{
     RULES, assert_as_run, await_delivery, await_outlet_fault, cursors, kill_while_it_reads,
     put_outlet, traffic,
 };
-use crate::cluster::Others;
-use crate::crashes::meddle_until_gone;
 use crate::eventually;
 use crate::feeds::SEEN;
-use crate::process::{ADMIN_TOKEN, Server, command};
+use crate::process::Server;
 
 #[test]
 #[ignore = "needs PostgreSQL, Java and Kafka's jars"]
 fn with_a_kafka_broker() {
     let mut cluster = Cluster::start();
     kills_of_the_server_and_a_restart_of_the_broker_lose_nothing(&mut cluster);
-    a_cluster_shares_the_partitions_and_loses_nothing(&mut cluster);
-    retention_on_a_cluster_spares_the_events_that_wait(&mut cluster);
+    super::kafka_cluster::all(&mut cluster);
     gaps_in_the_offsets_hold_nothing_up(&mut cluster);
     a_login_is_checked(&mut cluster);
 }
 
-fn feed(broker: &str, topic: &str, from: &str) -> Value {
+pub fn feed(broker: &str, topic: &str, from: &str) -> Value {
     json!({"kind": "kafka", "broker": broker, "topic": topic, "from": from})
 }
 
-fn event(id: &str, time: u64) -> String {
+pub fn event(id: &str, time: u64) -> String {
     json!({"id": id, "time": time}).to_string()
 }
 
@@ -57,88 +54,6 @@ fn kills_of_the_server_and_a_restart_of_the_broker_lose_nothing(cluster: &mut Cl
     cluster.order("grow fleet 4");
     cluster.send("fleet", traffic(6100..6200).into_iter().map(|it| (3, it)));
     assert_as_run(&server, 6200);
-}
-
-fn a_cluster_shares_the_partitions_and_loses_nothing(kafka: &mut Cluster) {
-    let (postgres, padding) =
-        (crate::postgres::Cluster::new(), format!(r#"{{"note":"{}","#, "x".repeat(200)));
-    let settings = postgres.add("w") + "[streams]\ncheckpoint_bytes = 300000\n" + &kafka.settings();
-    let mut server = Server::on_cluster(Others::some(), &settings);
-    server.admin.subscribe("r", RULES);
-    let other = server.admin.add_user("other", &["subscribe"], &["s"]).token;
-    kafka.order("create shared 5");
-    for round in 0..6 {
-        let messages = traffic(1500 * round..1500 * (round + 1))
-            .into_iter()
-            .map(|it| it.replace('{', &padding));
-        kafka.send("shared", [0, 0, 0, 1, 1, 2, 3, 4].into_iter().cycle().zip(messages));
-        match round {
-            0 => drop(server.admin.add_feed(&feed("b", "shared", "earliest"))),
-            _ => server.start_again(),
-        }
-        let meddler = server.admin.with_token(&other);
-        std::thread::scope(|scope| {
-            scope.spawn(|| meddle_until_gone(&meddler));
-            eventually(|| (server.admin.feed()["events"] != 0).then_some(()));
-            server.kill();
-        });
-    }
-    server.start_again();
-    assert_as_run(&server, 9000);
-    let log = server.log();
-    assert!(
-        ["{0, 3}", "{1, 4}", "{2}"].iter().all(|it| log.contains(&format!("partitions={it}"))),
-        "{log}"
-    );
-
-    kafka.send("shared", (0..2).map(|it| (it, event("tardy", it as u64))));
-    let is_listed = |it: &Vec<String>| {
-        it.iter().filter(|it| it.starts_with("late") && it.contains("tardy")).count() == 2
-    };
-    eventually(|| Some(server.admin.feed_rejects()).filter(is_listed));
-
-    // One process on SQLite finds all the events that the others kept.
-    let (folder, address) =
-        (tempfile::tempdir().unwrap(), format!("http://{}", server.admin.address));
-    for line in [&format!("backup --server {address} --output b.zip"), "restore b.zip --data data"]
-    {
-        let mut command = command(folder.path());
-        assert!(
-            command
-                .args(line.split(' '))
-                .env("WAYSIDE_TOKEN", ADMIN_TOKEN)
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-    let alone = Server::start_in(folder, &kafka.settings(), None);
-    for admin in [&server.admin, &alone.admin] {
-        assert_eq!(admin.ask("POST /v1/streams/s/backtest", SEEN).is(200)["total"], 9002);
-        assert_eq!(admin.get("/v1/matches/1/events").is(200)["events"][0]["time"], 0);
-    }
-}
-
-fn retention_on_a_cluster_spares_the_events_that_wait(kafka: &mut Cluster) {
-    let postgres = crate::postgres::Cluster::new();
-    let settings = postgres.add("w") + "[keep]\nevents = '0.001 s'\n" + &kafka.settings();
-    let mut server = Server::on_cluster(Others::some(), &settings);
-    server.admin.subscribe("r", SEEN);
-    kafka.order("create brief 1");
-    server.admin.add_feed(&feed("b", "brief", "earliest"));
-    kafka.send("brief", [(0, event("a", 1))]);
-    server.admin.await_feed("events", 1);
-    let restart = |server: &mut Server| {
-        assert_eq!(server.signal("TERM"), Some(0));
-        server.start_again();
-        let files = server.path("data/streams/1/log").read_dir().unwrap();
-        files.filter(|it| it.as_ref().unwrap().path().extension().unwrap() == "annex").count()
-    };
-    assert!(restart(&mut server) > 0 && restart(&mut server) > 0);
-    server.admin.ask("POST /v1/streams/s/seal", "").is(200);
-    assert_eq!(server.admin.found(""), ["seen a 1"]);
-    eventually(|| (restart(&mut server) == 0).then_some(()));
-    assert!(!server.log().contains("panicked"), "{}", server.log());
 }
 
 /// `stop` stops the broker, which is running again afterwards.
