@@ -4,29 +4,27 @@
 //! zones, a partner may be tied by id or by place at the same cost, and a jam in one spot still
 //! spreads over all the shards. On a cluster, [`super::tiles`] may stand between.
 
+mod reading;
+mod saving;
+
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use wayside_geo::crowd::Shortlist;
-use wayside_geo::encounter::{Body, Encounter};
+use wayside_geo::encounter::Body;
 use wayside_geo::grid::{Grid, with_cells};
 use wayside_geo::space::Space;
 use wayside_lang::net::History;
 use wayside_lang::program::freshness;
-use wayside_lang::term::Gauge;
-use wayside_model::Text;
 use wayside_model::location::{Cell, Location, Point};
 use wayside_model::time::{Duration, Time};
-use wayside_model::value::{Value, ValueRef};
+use wayside_model::value::Value;
 use wayside_model::vectors::{LOOKAHEAD, prefetch_at};
 
-use super::frame::Frame;
 use super::register::Register;
 use super::view::{Neighbour, View, ViewPlan};
 use super::watch::{Motion, Pose, Sighting, Sightings, WatchPlan};
-use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
 
 /// A view with no more members than this stays in the cache.
 const CACHED_MEMBERS: usize = 4096;
@@ -79,16 +77,6 @@ fn overwrite(seen: &mut [Seen], numbers: &[u32], sightings: &[Sighting]) -> usiz
 #[inline(always)]
 fn remembered(silence: Duration, history: History) -> Option<Duration> {
     (silence <= history.forget).then_some(silence)
-}
-
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    id: Text,
-    at: Time,
-    silence: Option<Duration>,
-    pose: Pose,
-    values: Vec<(u128, Value)>,
-    cells: Option<Location>,
 }
 
 pub struct Scene {
@@ -386,115 +374,5 @@ impl Scene {
 
     pub fn in_cell(&self, cell: &Cell) -> impl Iterator<Item = u32> {
         self.by_cell.get(cell).into_iter().flatten().copied()
-    }
-
-    pub fn id(&self, number: u32) -> &Text {
-        self.register.id(number)
-    }
-
-    pub fn body(&self, number: u32) -> &Body {
-        &self.seen[number as usize].body
-    }
-
-    pub fn value(&self, number: u32, index: usize) -> ValueRef<'_> {
-        self.values[number as usize * self.values_each + index].as_ref()
-    }
-
-    pub fn location(&self, number: u32) -> Location {
-        let point = || self.body(number).point.known().map_or(Location::Missing, Location::Point);
-        self.cells.get(number as usize).cloned().unwrap_or_else(point)
-    }
-
-    #[inline]
-    pub fn gauge(
-        &self,
-        gauge: &Gauge,
-        number: u32,
-        frame: &Frame<'_>,
-        row: usize,
-    ) -> ValueRef<'static> {
-        let seen = &self.seen[number as usize];
-        ValueRef::number(
-            match (gauge, Encounter::new(self.space, &self.lead, &seen.body, self.now - seen.at)) {
-                (Gauge::Cells(relation, grid), _) => {
-                    let (ours, theirs, grid) =
-                        (frame.location(row), self.location(number), grid.as_ref());
-                    return ValueRef::truth(
-                        with_cells(&ours, grid, |a| {
-                            with_cells(&theirs, grid, |b| relation.holds(a, b))
-                        })
-                        .flatten(),
-                    );
-                }
-                (_, None) => f64::NAN,
-                (Gauge::Distance, Some(it)) => it.distance(),
-                (Gauge::Ahead, Some(it)) => it.position().0,
-                (Gauge::Aside, Some(it)) => it.position().1,
-                (Gauge::Closing, Some(it)) => it.closing(),
-                (Gauge::TimeToCollision, Some(it)) => it.time_to_collision().unwrap_or(f64::NAN),
-                (Gauge::Sector(lanes), Some(it)) => {
-                    let (ahead, aside) = it.position();
-                    return lanes.sector(ahead, aside).map_or(ValueRef::Missing, ValueRef::Text);
-                }
-            },
-        )
-    }
-
-    /// Each agent is saved by one shard, and offered to all.
-    pub fn save(
-        &self,
-        owner: u128,
-        watch: &WatchPlan,
-        is_ours: impl Fn(&str, Point) -> bool,
-        snapshot: &mut Snapshot,
-    ) {
-        for number in self.everyone() {
-            let (id, Seen { at, silence, body }) =
-                (self.id(number).clone(), &self.seen[number as usize]);
-            if is_ours(&id, body.point) {
-                let values = watch
-                    .values
-                    .iter()
-                    .enumerate()
-                    .map(|(index, it)| (it.0, self.value(number, index).to_value()));
-                let cells = self.cells.get(number as usize).cloned();
-                snapshot.put_for_all(
-                    owner,
-                    &Saved {
-                        id,
-                        at: *at,
-                        silence: remembered(*silence, self.history),
-                        pose: Pose::of(body),
-                        values: values.collect(),
-                        cells,
-                    },
-                );
-            }
-        }
-    }
-
-    pub fn load(
-        &mut self,
-        plan: &ScenePlan,
-        (owner, watch): (u128, &WatchPlan),
-        from: &Inheritance,
-        mut is_wanted: impl FnMut(&str, Pose, Time) -> bool,
-    ) -> Result<(), SnapshotError> {
-        let mut all = from.of::<Saved>(owner)?;
-        all.retain(|saved| is_wanted(&saved.id, saved.pose, saved.at));
-        all.sort_by_key(|saved| saved.at);
-        let mut sightings = Sightings::default();
-        for Saved { id, at, silence, pose, values, cells } in all {
-            let value = |wanted| {
-                values.iter().find(|it| it.0 == wanted).map_or(Value::Missing, |it| it.1.clone())
-            };
-            sightings
-                .push(&id, Sighting { at, silence: silence.unwrap_or(Duration::FOREVER), pose });
-            sightings.values.extend(watch.values.iter().map(|it| value(it.0)));
-            sightings.cells.extend(cells);
-        }
-        self.advance(plan, &[Arc::new(sightings)], from.seal);
-        self.taken.clear();
-        Ok(())
     }
 }
