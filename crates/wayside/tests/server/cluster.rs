@@ -1,6 +1,8 @@
 //! The server on several processes. Each restart is on another number of them.
 
 mod others;
+#[cfg(unix)]
+mod uploads;
 
 use std::fs;
 use std::process::Stdio;

@@ -14,6 +14,8 @@ pub struct Others {
     is_cluster: bool,
     starts: usize,
     pub peer_timeout: Option<&'static str>,
+    /// Where they run, within the folder of process 0.
+    pub home: &'static str,
     pub children: Vec<Child>,
 }
 
@@ -45,8 +47,11 @@ impl Others {
             );
             Vec::from_iter(line.split(' ').map(String::from))
         };
-        let spawn =
-            |it| serve_command(folder).args(flags(it)).stderr(log_in(folder)).spawn().unwrap();
+        let spawn = |it| {
+            let mut command = serve_command(folder);
+            command.current_dir(folder.join(self.home)).args(flags(it));
+            command.stderr(log_in(folder)).spawn().unwrap()
+        };
         (self.starts, self.children) = (self.starts + 1, (1..processes).map(spawn).collect());
         flags(0)
     }
