@@ -62,7 +62,13 @@ impl Ensemble {
     }
 
     pub fn snapshot(&self) -> Vec<Vec<u8>> {
-        self.shards.iter().map(Shard::snapshot).collect()
+        self.begin_snapshot()()
+    }
+
+    /// Copies the state, and gives the rest of the work, which any thread may do at any time.
+    pub fn begin_snapshot(&self) -> impl FnOnce() -> Vec<Vec<u8>> + Send + use<> {
+        let saved = Vec::from_iter(self.shards.iter().map(Shard::save));
+        move || saved.into_iter().map(|it| it.to_bytes()).collect()
     }
 
     pub fn latest(&self) -> impl Iterator<Item = Event> {

@@ -1,4 +1,4 @@
-//! Work that one user asks for, and that must not take the processor from everybody's alerts.
+//! Work that can wait, and that must not take the processor from everybody's alerts.
 
 use std::thread::Builder;
 
@@ -6,14 +6,19 @@ use wayside_runtime::RunError;
 
 use crate::server::STACK_BYTES;
 
+/// Lowers this thread's priority for good.
+pub fn give_way() {
+    // Only Linux has a priority for each thread: see setpriority(2). A refusal costs only time.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
 /// Blocks until it is done. It gets a thread of its own, since a lowered priority cannot be raised.
 pub fn courteously<T: Send>(
     work: impl FnOnce() -> Result<T, RunError> + Send,
 ) -> Result<T, RunError> {
     let lowered = || {
-        // Only Linux has a priority for each thread: see setpriority(2). A refusal costs only time.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
+        give_way();
         work()
     };
     std::thread::scope(|scope| {

@@ -9,7 +9,7 @@ use crate::epoch::Epoch;
 use crate::events::{Share, Stream, TileCounts};
 use crate::places::State;
 use crate::plan::Plan;
-use crate::snapshot::{Inheritance, Snapshot, SnapshotError};
+use crate::snapshot::{Head, Inheritance, Snapshot, SnapshotError};
 use crate::stats::Stats;
 
 impl Shard {
@@ -60,27 +60,21 @@ impl Shard {
 
     /// Only between epochs.
     pub fn snapshot(&self) -> Vec<u8> {
-        self.save().into_bytes()
+        self.save().to_bytes()
     }
 
     /// As restoring its snapshot to another plan would give, for a shard that is the only one.
     pub(crate) fn carry_over(&self, plan: Arc<Plan>) -> Result<Shard, SnapshotError> {
-        Shard::inherit(plan, 0, 1, &Inheritance::from(vec![self.save()], 0, 1)?)
+        Shard::inherit(plan, 0, 1, &self.save().bequeath()?)
     }
 
-    fn save(&self) -> Snapshot {
+    pub(crate) fn save(&self) -> Snapshot {
         let Share { index: shard, count: shards } = self.share;
         let transitions = self.plan.net.transitions.iter().enumerate().skip(1);
         let left_out =
             transitions.filter(|it| self.meter.is_stopped(it.0)).map(|it| it.1.id).collect();
-        let mut snapshot = Snapshot {
-            shard,
-            shards,
-            seal: self.seal,
-            arrived: self.arrived,
-            entries: Vec::new(),
-            left_out,
-        };
+        let mut snapshot =
+            Snapshot::new(Head { shard, shards, seal: self.seal, arrived: self.arrived }, left_out);
         for (stream, plan) in self.streams.iter().zip(&self.plan.streams) {
             stream.save(&self.plan, plan, self.share, &mut snapshot);
         }

@@ -14,6 +14,7 @@ use wayside_model::time::Time;
 use super::durable::{Header, failed, unusable, write_whole};
 use super::entry::{Past, Subscription};
 use super::evidence::{Keep, Occasions, retire};
+use super::host::Later;
 use super::judge::Recent;
 use super::log::Position;
 use super::waiting::Waiting;
@@ -57,19 +58,19 @@ impl Checkpoint {
 /// all the matches that were given before it are stored.
 pub struct Draft {
     pub(super) folder: PathBuf,
-    pub(super) checkpoint: Checkpoint,
+    pub(super) checkpoint: Later<Checkpoint>,
 }
 
 impl Draft {
     /// It then clears away what of the log is too old, but for the events of `occasions`.
     pub fn write(self, keep: Keep, occasions: Occasions<'_>) -> Result<(), RunError> {
-        let path = self.folder.join(NAME);
-        let body = postcard::to_stdvec(&self.checkpoint).map_err(std::io::Error::other);
+        let (path, checkpoint) = (self.folder.join(NAME), (self.checkpoint)());
+        let body = postcard::to_stdvec(&checkpoint).map_err(std::io::Error::other);
         body.and_then(|body| {
             write_whole(&path, &[&HEADER.bytes(), &hash_bytes(&body).to_le_bytes(), &body])
         })
         .map_err(failed("write", &path))?;
-        let Checkpoint { position, waiting, .. } = &self.checkpoint;
+        let Checkpoint { position, waiting, .. } = &checkpoint;
         let needed = waiting.annexed().map(|it| it.segment).fold(position.segment, u64::min);
         retire(&self.folder, needed, keep, occasions)
     }

@@ -13,6 +13,9 @@ use super::durable::unusable;
 use super::waiting::{Due, merge};
 use crate::RunError;
 
+/// Work that alerts need not wait for, and so is left to another thread.
+pub type Later<T> = Box<dyn FnOnce() -> T + Send>;
+
 /// What an epoch gave.
 #[derive(Default)]
 pub struct Yield {
@@ -42,7 +45,7 @@ pub trait Host: Send {
 
     fn latest(&mut self) -> Result<Vec<Event>, RunError>;
 
-    fn snapshots(&mut self) -> Result<Vec<Vec<u8>>, RunError>;
+    fn snapshots(&mut self) -> Result<Later<Vec<Vec<u8>>>, RunError>;
 }
 
 /// One shard, on the caller's thread.
@@ -90,7 +93,8 @@ impl Host for Alone {
         Ok(self.shards.iter().flat_map(Ensemble::latest).collect())
     }
 
-    fn snapshots(&mut self) -> Result<Vec<Vec<u8>>, RunError> {
-        Ok(self.shards.as_ref().map_or(Vec::new(), Ensemble::snapshot))
+    fn snapshots(&mut self) -> Result<Later<Vec<Vec<u8>>>, RunError> {
+        let begun = self.shards.as_ref().map(Ensemble::begin_snapshot);
+        Ok(Box::new(|| begun.map_or(Vec::new(), |finish| finish())))
     }
 }

@@ -12,9 +12,8 @@ use wayside_model::time::Time;
 use super::annex;
 use super::blueprint::{Blueprint, Order, Resident};
 use super::checkpoint::Checkpoint;
-
 use super::entry::{Entry, Form, Subscription};
-use super::host::{Host, Yield};
+use super::host::{Host, Later, Yield};
 use super::subscription::{Compiled, Found};
 use super::waiting::Waiting;
 use crate::RunError;
@@ -23,12 +22,14 @@ const WORTH_FREEING: usize = 1 << 20;
 /// A net of more rules takes milliseconds to plan.
 const MANY_RULES: usize = 200;
 
+#[derive(Clone)]
 struct Member {
     budget: Budget,
     activated: Time,
     state: State,
 }
 
+#[derive(Clone)]
 enum State {
     Waiting(Subscription),
     Running(Arc<Compiled>),
@@ -294,14 +295,16 @@ impl Runner {
     }
 
     /// Only what the runner knows is filled in.
-    pub fn checkpoint(&mut self) -> Result<Checkpoint, RunError> {
+    pub fn checkpoint(&mut self) -> Result<Later<Checkpoint>, RunError> {
         self.refresh()?;
         let member = |it: &Member| (it.state.subscription().clone(), it.activated, it.budget);
-        Ok(Checkpoint {
-            subscriptions: self.members.values().map(member).collect(),
-            waiting: self.waiting.clone(),
-            snapshots: self.host.snapshots()?,
+        let members = Vec::from_iter(self.members.values().cloned());
+        let (waiting, snapshots) = (self.waiting.clone(), self.host.snapshots()?);
+        Ok(Box::new(move || Checkpoint {
+            subscriptions: members.iter().map(member).collect(),
+            waiting,
+            snapshots: snapshots(),
             ..Checkpoint::default()
-        })
+        }))
     }
 }

@@ -295,8 +295,8 @@ impl LiveStream {
         }
         let (past, recent) = (self.judge.past, self.recent.clone());
         self.log.end_old_segment(past, keep)?;
-        let checkpoint =
-            Checkpoint { position: self.log.end(), past, recent, ..self.runner.checkpoint()? };
+        let (position, rest) = (self.log.end(), self.runner.checkpoint()?);
+        let checkpoint = Box::new(move || Checkpoint { position, past, recent, ..rest() });
         self.bytes_since_checkpoint = 0;
         Ok(Some(Draft { folder: self.folder.clone(), checkpoint }))
     }

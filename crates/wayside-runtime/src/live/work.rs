@@ -20,6 +20,12 @@ pub enum Work {
     CatchUp,
 }
 
+impl Work {
+    pub fn events(&self) -> usize {
+        if let Work::Events(delivery) = self { delivery.len() } else { 0 }
+    }
+}
+
 /// `segment` is the log's. Also gives the program of a [`Entry::Put`].
 pub fn decide(
     judge: &mut Judge,

@@ -15,6 +15,7 @@ use wayside_runtime::live::{Draft, Fired, Keep, Receipt, Stop};
 
 use super::{Clock, Stream, Ticket, receipts};
 use crate::app::App;
+use crate::courtesy::give_way;
 use crate::lock;
 use crate::refusal::Refusal;
 use crate::times::now;
@@ -24,7 +25,7 @@ const RETRY: Duration = Duration::from_millis(250);
 pub(super) enum Task {
     Store(Fired),
     Reply(Ticket, Receipt),
-    Checkpoint(Box<Draft>),
+    Checkpoint(Draft),
 }
 
 /// How far behind the storer is, and why.
@@ -137,10 +138,7 @@ impl Storing {
             self.stream.backlog.changed.notify_all();
             replies.into_iter().for_each(|it| self.reply(it, fault.as_deref()));
             let is_free = !is_open || self.writing.as_ref().is_none_or(JoinHandle::is_finished);
-            draft
-                .take_if(|_| is_free && fault.is_none())
-                .into_iter()
-                .for_each(|it| self.write(*it));
+            draft.take_if(|_| is_free && fault.is_none()).into_iter().for_each(|it| self.write(it));
         }
         self.writing.take().map(JoinHandle::join);
     }
@@ -181,6 +179,7 @@ impl Storing {
         self.writing.take().map(JoinHandle::join);
         let (app, stream) = (self.app.clone(), self.stream.clone());
         let write = move || {
+            give_way();
             let (events, mut matches) = (app.settings.keep.events.0, app.settings.keep.matches.0);
             let is_forwarded =
                 |(owner, cursor)| app.store.last_cursor(owner).is_ok_and(|it| it <= cursor);

@@ -34,6 +34,9 @@ const SLOW_TICK: Duration = Duration::from_millis(250);
 const CHECKPOINT_RETRY: Duration = Duration::from_secs(5);
 /// The matches that may wait in memory, so that a short outage of the database stops no sender.
 const MOST_UNSTORED: usize = 50_000;
+/// A recorded stream takes no more deliveries in one turn, so that it matches the next while these are
+/// stored. A live one takes all, since those that it left could become late.
+const ENOUGH_EVENTS: usize = 8192;
 
 pub struct Worker {
     app: Arc<App>,
@@ -87,10 +90,16 @@ impl Worker {
     pub fn run(mut self, jobs: &Receiver<Job>) -> Result<(), RunError> {
         let mut is_stopping = false;
         while !is_stopping {
-            let mut work = Vec::new();
+            let (mut work, mut events) = (Vec::new(), 0);
             for job in jobs.recv_timeout(self.pause()).into_iter().chain(jobs.try_iter()) {
                 match job {
-                    Job::Commit(more) => work.extend(more),
+                    Job::Commit(more) => {
+                        events += more.iter().map(|it| it.0.events()).sum::<usize>();
+                        work.extend(more);
+                        if !self.is_live && events >= ENOUGH_EVENTS {
+                            break;
+                        }
+                    }
                     Job::Vehicles(reply, _place) => {
                         let _ = reply.send(
                             self.live.vehicles().map_err(|it| Refusal::unavailable(it.to_string())),
@@ -280,9 +289,7 @@ impl Worker {
     fn checkpoint(&mut self) {
         self.last_checkpoint = Instant::now();
         match self.live.checkpoint(self.app.settings.keep.events.0) {
-            Ok(draft) => {
-                draft.into_iter().for_each(|it| self.storer.send(Task::Checkpoint(it.into())))
-            }
+            Ok(draft) => draft.into_iter().for_each(|it| self.storer.send(Task::Checkpoint(it))),
             Err(error) => self.stream.backlog.set_checkpoint_fault(Some(error.to_string())),
         }
     }

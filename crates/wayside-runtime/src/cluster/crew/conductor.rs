@@ -15,7 +15,7 @@ use crate::cluster::wire::Bytes;
 use crate::live::Blueprint;
 use crate::live::blueprint::Partner;
 use crate::live::durable::unusable;
-use crate::live::host::{Host, Yield};
+use crate::live::host::{Host, Later, Yield};
 use crate::live::waiting::Due;
 
 pub struct Conductor {
@@ -113,8 +113,8 @@ impl Host for Conductor {
         Ok(self.give_all(|| Task::Latest)?.into_iter().flat_map(|it| it.latest).collect())
     }
 
-    fn snapshots(&mut self) -> Result<Vec<Vec<u8>>, RunError> {
+    fn snapshots(&mut self) -> Result<Later<Vec<Vec<u8>>>, RunError> {
         let all = self.give_all(|| Task::Snapshot)?.into_iter().map(|it| it.snapshot.0);
-        Ok(all.filter(|it| !it.is_empty()).collect())
+        Ok(Box::new(|| all.filter(|it| !it.is_empty()).collect()))
     }
 }
