@@ -1,6 +1,7 @@
 """Loads `wayside serve` over HTTP, with each rule of `rules_10k` as its own subscription."""
 
 import argparse
+import gc
 import http.client
 import json
 import os
@@ -25,6 +26,8 @@ FLEET = 10_000
 LATENESS = 0.2
 BODY_EVENTS = 1_000
 SENDERS = 3
+# Three times as often as by default, so that every measure of latency takes one in.
+SETTINGS = '[streams]\ncheckpoint_every = "20 s"\n'
 CARELESS = b"rule all each a, b when a(distance(b) < 9 km)"
 DORMANT = (
     b'rule all each a, b, c when a(id = "rogue" and distance(b) < 9 km and distance(c) < 9 km)'
@@ -65,8 +68,10 @@ class Setup:
     database: str | None
     processes: int
 
-    def commands(self, data: str) -> list[list[str]]:
-        command = [str(self.binary), "serve", "--data", data, "--listen", "127.0.0.1:0"]
+    def commands(self, home: str) -> list[list[str]]:
+        settings = Path(home, "settings.toml")
+        settings.write_text(f'data = "data"\nlisten = "127.0.0.1:0"\n{SETTINGS}')
+        command = [str(self.binary), "serve", "--config", str(settings)]
         if self.processes == 1:
             return [command]
         hosts = processes.on_loopback(self.processes)
@@ -93,13 +98,13 @@ def server(setup: Setup, stream: dict[str, str]) -> Iterator[Client]:
     """With the stream `s` and its subscriptions."""
     token = secrets.token_hex(32)
     with ExitStack() as stack:
-        data = stack.enter_context(tempfile.TemporaryDirectory(dir=setup.folder))
+        home = stack.enter_context(tempfile.TemporaryDirectory(dir=setup.folder))
         env = os.environ | stack.enter_context(setup.variables()) | {"WAYSIDE_ADMIN_TOKEN": token}
         first, *_ = (
             stack.enter_context(
                 subprocess.Popen(it, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
             )
-            for it in setup.commands(data)
+            for it in setup.commands(home)
         )
         stack.callback(first.terminate)
         assert first.stdout
@@ -173,6 +178,8 @@ def latency(setup: Setup, rate: int, seconds: int, has_ruin: bool) -> None:
     parts = [
         re.split(rb"(?<=,)\d{10}(?=,)", it) for it in bodies(setup.folder, BODY_EVENTS)[:count]
     ]
+    # To look through those would hold up the sender and the follower for some 50 ms at a time.
+    gc.freeze()
     with server(setup, {"lateness": f"{LATENESS} s"}) as client:
         # The first events fix the stream's form, and all the rules then compile for it.
         for _ in range(4):
